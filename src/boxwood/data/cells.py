@@ -1,0 +1,209 @@
+"""One column of NumPy, pandas or Polars, brought to a common form."""
+
+import datetime
+import sys
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from boxwood.data.schema import ColumnKind, Value
+from boxwood.errors import BoxwoodError
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+
+# Whole numbers within this range are coded by counting, which needs no sort.
+COUNTING_RANGE = 1 << 16
+_NULL_TYPES = {"NoneType", "NAType", "NaTType"}
+
+
+@dataclass(frozen=True)
+class Cells:
+    """Either a value per row, or the distinct values and a code per row (-1 where missing)."""
+
+    kind: ColumnKind
+    values: Array
+    codes: Ints | None = None
+    gaps: Flags | None = None  # missing cells, where the values' own type cannot show them
+
+    def __len__(self) -> int:
+        return len(self.values if self.codes is None else self.codes)
+
+    def missing(self) -> Flags:
+        if self.codes is not None:
+            return self.codes < 0
+        missing: Flags = self.values != self.values if self.gaps is None else self.gaps
+        return missing
+
+    def floats(self) -> Floats:
+        """For a value per row."""
+        values = self.values
+        if values.dtype.kind == "M":
+            values = values.astype("M8[us]").view(np.int64)
+        elif values.dtype.kind == "m":
+            values = values / np.timedelta64(1, "s")
+        floats = values.astype(np.float64, copy=False)
+        if self.gaps is not None or self.values.dtype.kind == "M":
+            return np.where(self.missing(), np.nan, floats)
+        return floats
+
+    def coded(self) -> "Cells":
+        if self.codes is not None:
+            return self
+        missing = self.missing()
+        any_missing = missing.any()
+        distinct, codes = _factorize(self.values[~missing] if any_missing else self.values)
+        if any_missing:
+            present_codes, codes = codes, np.full(len(self), -1)
+            codes[~missing] = present_codes
+        return Cells(self.kind, distinct, codes)
+
+    def sorted(self) -> "Cells":
+        """Coded, with only the values that occur, in rising order."""
+        if self.codes is None and self.values.dtype != object:
+            return self.coded()
+        cells = self.coded()
+        assert cells.codes is not None
+        occurs = np.zeros(len(cells.values) + 1, np.bool_)
+        occurs[cells.codes] = True
+        values = cells.values.tolist()
+        order = np.flatnonzero(occurs[:-1]).tolist()
+        try:
+            order.sort(key=values.__getitem__)
+        except TypeError:
+            order.sort(key=lambda code: (type(values[code]).__name__, str(values[code])))
+        new_code = np.full(len(values) + 1, -1, np.int32)
+        new_code[order] = np.arange(len(order))
+        return Cells(self.kind, cells.values[order], new_code[cells.codes])
+
+
+def _factorize(values: Array) -> tuple[Array, Ints]:
+    if values.dtype == object:
+        code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
+        distinct = np.fromiter(code_of, object, len(code_of))
+        return distinct, np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    if len(values) and values.dtype.kind in "biuf":
+        low, high = values.min().item(), values.max().item()
+        if low > -COUNTING_RANGE and high < COUNTING_RANGE:
+            whole = values.astype(np.intp)
+            if values.dtype.kind != "f" or (whole == values).all():
+                whole -= int(low)
+                occurs = np.zeros(int(high - low) + 1, np.bool_)
+                occurs[whole] = True
+                codes = (np.cumsum(occurs, dtype=np.int32) - 1).take(whole)
+                return (np.flatnonzero(occurs) + int(low)).astype(values.dtype), codes
+    distinct = np.unique(values)
+    return distinct, np.searchsorted(distinct, values)
+
+
+def library_of(thing: object) -> str:
+    """ "pandas", "polars" or "". Neither is imported to find out."""
+    for name in ("pandas", "polars"):
+        module = sys.modules.get(name)
+        if module is not None and isinstance(thing, module.DataFrame | module.Series):
+            return name
+    return ""
+
+
+def cells_of(column: Any, expected: tuple[Value, ...] = ()) -> Cells:
+    """`expected` are the likely categories. They only save time."""
+    if isinstance(column, np.ndarray):
+        return _from_numpy(column)
+    return _from_pandas(column) if library_of(column) == "pandas" else _from_polars(column, expected)
+
+
+def _from_numpy(values: Array) -> Cells:
+    match values.dtype.kind:
+        case "f" | "i" | "u" | "m":
+            return Cells(ColumnKind.NUMBER, values)
+        case "b":
+            return Cells(ColumnKind.BOOLEAN, values)
+        case "M":
+            in_days = np.datetime_data(values.dtype)[0] in "YMWD"
+            return Cells(ColumnKind.DATE if in_days else ColumnKind.DATETIME, values)
+        case "U" | "S":
+            return Cells(ColumnKind.CATEGORY, values)
+        case "O" | "T":
+            return _from_objects(values.astype(object, copy=False))
+        case "c":
+            raise BoxwoodError("Complex data not supported: give the real and imaginary parts as two columns.")
+    raise BoxwoodError(f"Values of type {values.dtype} cannot be used. Give numbers, text, booleans or dates.")
+
+
+def _from_objects(values: Array) -> Cells:
+    """Any text makes the column a category. The values stay the objects that they are."""
+    types = set(map(type, values))
+    if any(kind.__name__ in _NULL_TYPES for kind in types):
+        gaps = np.fromiter((type(value).__name__ in _NULL_TYPES or value != value for value in values), np.bool_)
+    else:
+        gaps = values != values
+    if gaps.any():
+        types = set(map(type, values[~gaps]))
+
+    def all_are(*kinds: type) -> bool:
+        return bool(types) and all(issubclass(kind, kinds) for kind in types)
+
+    if all_are(datetime.date, np.datetime64):
+        moments = np.array([None if gap else _in_utc(value) for value, gap in zip(values, gaps, strict=True)], "M8[us]")
+        return _from_numpy(moments.astype("M8[D]") if types == {datetime.date} else moments)
+    if all_are(datetime.timedelta, np.timedelta64):
+        return _from_numpy(np.where(gaps, None, values).astype("m8[us]"))  # type: ignore[call-overload]
+    if all_are(bool, np.bool_):
+        kind = ColumnKind.BOOLEAN
+    elif any(kind.__hash__ is not None and not hasattr(kind, "__float__") for kind in types):
+        kind = ColumnKind.CATEGORY
+    else:
+        kind = ColumnKind.NUMBER
+    return Cells(kind, np.where(gaps, 0, values), gaps=gaps) if gaps.any() else Cells(kind, values)
+
+
+def _in_utc(moment: Any) -> Any:
+    return moment.astimezone(datetime.UTC).replace(tzinfo=None) if getattr(moment, "tzinfo", None) else moment
+
+
+def _from_pandas(series: Any) -> Cells:
+    import pandas as pd
+
+    dtype = series.dtype
+    if isinstance(dtype, pd.CategoricalDtype):
+        kind = ColumnKind.ORDERED if dtype.ordered else ColumnKind.CATEGORY
+        return Cells(kind, dtype.categories.to_numpy(), series.array.codes)
+    if isinstance(dtype, pd.StringDtype) or dtype.kind == "U":
+        codes, distinct = series.array.factorize()
+        return Cells(ColumnKind.CATEGORY, distinct.to_numpy(object), codes)
+    if isinstance(dtype, np.dtype | pd.SparseDtype):
+        return _from_numpy(series.to_numpy())
+    if dtype.kind in "biuf":
+        cells = _from_numpy(series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0)))
+        return replace(cells, gaps=series.isna().to_numpy() | cells.missing())
+    if isinstance(dtype, pd.DatetimeTZDtype):
+        return _from_numpy(series.dt.tz_convert(None).to_numpy())
+    return _from_objects(series.to_numpy(object))
+
+
+def _from_polars(series: Any, expected: tuple[Value, ...]) -> Cells:
+    import polars as pl
+
+    dtype = series.dtype
+    if dtype == pl.Enum:
+        return Cells(ColumnKind.ORDERED, dtype.categories.to_numpy(), _polars_codes(series))
+    if dtype in (pl.String, pl.Categorical):
+        if expected and len(expected) <= len(series) and all(type(level) is str for level in expected):
+            coded = series.cast(pl.Enum(expected), strict=False)  # type: ignore[arg-type]
+            if coded.null_count() == series.null_count():
+                return Cells(ColumnKind.CATEGORY, np.array(expected, object), _polars_codes(coded))
+        distinct = series.unique().drop_nulls().cast(pl.String)
+        return Cells(ColumnKind.CATEGORY, distinct.to_numpy(), _polars_codes(series.cast(pl.Enum(distinct))))
+    if dtype.is_nested():
+        raise BoxwoodError(f"Column {series.name!r} holds lists or records. Drop it, or spread it over columns.")
+    if dtype.is_decimal() or dtype in (pl.Null, pl.Int128):
+        series = series.cast(pl.Float64)
+    elif dtype == pl.Time:
+        series = series.cast(pl.Duration("ns"))
+    elif series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
+        return replace(_from_numpy(series.fill_null(strategy="zero").to_numpy()), gaps=series.is_null().to_numpy())
+    return _from_numpy(series.to_numpy())
+
+
+def _polars_codes(series: Any) -> Ints:
+    codes = series.to_physical()
+    return (codes.cast(int).fill_null(-1) if codes.has_nulls() else codes).to_numpy()  # type: ignore[no-any-return]

@@ -1,0 +1,196 @@
+"""Turning a table into floats: learning its schema when fitting, and following that schema afterwards."""
+
+from typing import Any
+
+import numpy as np
+
+from boxwood.data.cells import Cells
+from boxwood.data.schema import LEVELLED, NUMBERS, TEMPORAL, Column, ColumnKind, Schema, Value, plain_value
+from boxwood.data.sources import Source, source_of
+from boxwood.errors import BoxwoodError, counted, listed, notify, suggestion
+from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.runtime.threads import run_tasks, thread_count
+
+EXACT_INTEGERS = 2**53
+# From this many rows, columns are encoded side by side.
+ROWS_FOR_THREADS = 20_000
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+
+def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1) -> tuple[Any, Schema]:
+    """The encoded table (a contiguous float array, or CSC) and its schema."""
+    source = source_of(X)
+    n_rows, width = source.shape
+    forced = _chosen_columns(categorical_features, source)
+    plain = Schema(width, source.names)
+    if source.library == "sparse":
+        if forced:
+            raise BoxwoodError("A sparse matrix cannot have categorical_features. Pass a frame or a dense array.")
+        return _canonical(source.data.tocsc(), source.data), plain
+    if not forced and (numbers := source.numbers()) is not None:
+        if _has_huge_integers(numbers):
+            for index in range(width):
+                _notice_merged_integers(Cells(ColumnKind.NUMBER, numbers[:, index]), plain.name(index))
+        return _as_floats(numbers), plain
+
+    table = np.empty((n_rows, width), order="F")
+    columns, with_integers = [NUMBERS] * width, {}
+
+    def learn(_: int, index: int) -> None:
+        cells = source.cells(index)
+        if index in forced or cells.kind in LEVELLED:
+            kind = ColumnKind.CATEGORY if index in forced else cells.kind
+            cells = cells if kind == ColumnKind.ORDERED else cells.sorted()
+            columns[index] = Column(kind, tuple(dict.fromkeys(map(plain_value, cells.values))))
+        else:
+            columns[index] = Column(cells.kind)
+            if _has_huge_integers(cells.values):
+                with_integers[index] = cells
+        _encode(cells, columns[index], plain.name(index), table[:, index])
+
+    run_tasks(learn, range(width), _threads(n_rows, n_jobs))
+    for index in sorted(with_integers):
+        _notice_merged_integers(with_integers[index], plain.name(index))
+    return table, Schema(width, source.names, {i: column for i, column in enumerate(columns) if column != NUMBERS})
+
+
+def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -> Any:
+    """Encode for prediction. The result has all of the schema's columns or, if that saves work, just `wanted`."""
+    source = source_of(X)
+    places = _match_columns(source, schema)
+    if source.library == "sparse":
+        if schema.kinds - {ColumnKind.BOOLEAN}:
+            raise BoxwoodError("This model has categories or dates, which a sparse matrix cannot hold.")
+        return _canonical(source.data.tocsr(), source.data)
+    if places is None and not schema.others and (numbers := source.numbers()) is not None:
+        return _as_floats(numbers)
+
+    n_rows = source.shape[0]
+    table = np.empty((n_rows, len(wanted)), order="F")
+    notices = [""] * len(wanted)
+
+    def encode(_: int, place: int) -> None:
+        index = int(wanted[place])
+        column = schema.column(index)
+        cells = source.cells(index if places is None else places[index], column.levels)
+        notices[place] = _encode(cells, column, schema.name(index), table[:, place])
+
+    run_tasks(encode, range(len(wanted)), _threads(n_rows, n_jobs))
+    if any(notices):
+        notify(f"Categories that training never saw go the way of missing values: {'; '.join(filter(None, notices))}.")
+    return table
+
+
+def _threads(n_rows: int, n_jobs: int | None) -> int:
+    return thread_count(n_jobs) if n_rows >= ROWS_FOR_THREADS else 1
+
+
+def _as_floats(numbers: Array) -> Array:
+    if numbers.dtype not in (np.float64, np.float32):
+        numbers = numbers.astype(np.float32 if numbers.dtype.itemsize <= 2 else np.float64)
+    return numbers if numbers.flags.forc and numbers.flags.aligned else np.array(numbers, order="C")
+
+
+def _canonical(matrix: Any, original: Any) -> Any:
+    """Float64, sorted, without repeats or stored zeros. The caller's matrix is left as it is."""
+    if matrix.dtype.kind == "c":
+        raise BoxwoodError("Complex data not supported.")
+    if matrix.dtype == np.float64 and matrix.has_canonical_format and matrix.data.all() and matrix.data.flags.forc:
+        return matrix
+    matrix = matrix.astype(np.float64, copy=matrix is original)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    return matrix
+
+
+def _chosen_columns(choice: Any, source: Source) -> set[int]:
+    if choice is None or isinstance(choice, str):
+        return set()
+    width, chosen = source.shape[1], [plain_value(item) for item in choice]
+    if chosen and all(type(item) is bool for item in chosen):
+        if len(chosen) != width:
+            raise BoxwoodError(f"categorical_features has {len(chosen)} flags, but X has {counted(width, 'column')}.")
+        return set(np.flatnonzero(chosen).tolist())
+    columns = set()
+    for item in chosen:
+        if type(item) is int and 0 <= item < width:
+            columns.add(item)
+        elif source.names is not None and item in source.names:
+            columns.add(source.names.index(item))
+        else:
+            help_text = suggestion(item, source.names) if source.names else f"Give numbers from 0 to {width - 1}."
+            raise BoxwoodError(f"categorical_features names {item!r}, which is not a column of X. {help_text}")
+    return columns
+
+
+def _match_columns(source: Source, schema: Schema) -> list[int] | None:
+    """Where each of the schema's columns is in the source, or None if they stand in the same places."""
+    if source.names is None or schema.names is None:
+        if source.shape[1] != schema.width:
+            raise BoxwoodError(f"X has {source.shape[1]} features, but it is expecting {schema.width} features as input.")
+        return None
+    if source.names == schema.names:
+        return None
+    place_of = {name: place for place, name in enumerate(source.names)}
+    if absent := [name for name in schema.names if name not in place_of]:
+        spare = [name for name in source.names if name not in set(schema.names)]
+        raise BoxwoodError(
+            f"The table lacks {counted(len(absent), 'column')} that the model was fitted on: {listed(absent)}."
+            + (f" Columns that the model does not know: {listed(spare)}." if spare else "")
+        )
+    return [place_of[name] for name in schema.names]
+
+
+def _encode(cells: Cells, column: Column, name: Value, out: Floats) -> str:
+    """Returns what there is to say about unseen categories."""
+    if column.kind not in LEVELLED and cells.kind not in LEVELLED:
+        if (cells.kind in TEMPORAL) != (column.kind in TEMPORAL) and not cells.missing().all():
+            raise BoxwoodError(f"Column {name!r} held a {column.kind} in training, but holds a {cells.kind} here.")
+        try:
+            out[:] = cells.floats()
+        except (TypeError, OverflowError) as error:
+            raise TypeError(f"Column {name!r} holds a value that cannot be used: {error}") from error
+        return ""
+
+    cells = cells.coded()
+    assert cells.codes is not None
+    if column.kind not in LEVELLED:
+        cells = cells.sorted()  # a category that no row has need not parse
+        by_code = [_parse(plain_value(value), column.kind, name) for value in cells.values]
+    else:
+        by_code = [column.code_of.get(plain_value(value), np.nan) for value in cells.values]
+    lookup = np.array([*by_code, np.nan])
+    lookup.take(cells.codes, out=out, mode="wrap")  # type: ignore[arg-type]
+    unknown = np.append(np.isnan(lookup[:-1]), False)
+    if column.kind not in LEVELLED or not unknown.any():
+        return ""
+    unseen = cells.codes[unknown[cells.codes]]  # type: ignore[index]
+    examples = listed(map(plain_value, cells.values[np.unique(unseen)]), 3)
+    return f"{counted(len(unseen), 'row')} in column {name!r} ({examples})" if len(unseen) else ""
+
+
+def _parse(value: Value, kind: ColumnKind, name: Value) -> float:
+    """A category or a piece of text, where training had numbers, booleans or dates."""
+    try:
+        if kind in TEMPORAL:
+            return float(Cells(kind, np.array([str(value)], "M8[us]")).floats()[0])
+        return _TRUTH[text] if kind == ColumnKind.BOOLEAN and (text := str(value).lower()) in _TRUTH else float(value)
+    except ValueError:
+        raise BoxwoodError(f"Column {name!r} held a {kind} in training, but here it holds {value!r}.") from None
+
+
+def _has_huge_integers(values: Array) -> bool:
+    if values.dtype == object:
+        return any(isinstance(value, int | np.integer) and abs(int(value)) > EXACT_INTEGERS for value in values)
+    if values.dtype.kind not in "iu" or values.itemsize < 8:
+        return False
+    return bool(values.max() > EXACT_INTEGERS or values.min() < -EXACT_INTEGERS)
+
+
+def _notice_merged_integers(cells: Cells, name: Value) -> None:
+    distinct = np.unique(cells.values[~cells.missing()])
+    if merged := len(distinct) - len(np.unique(distinct.astype(np.float64))):
+        notify(
+            f"Column {name!r} has integers too large for a float64 to tell apart: {merged:,} of its values merge "
+            "with a neighbour. Subtract a base value from it, or make it a category."
+        )

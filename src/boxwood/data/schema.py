@@ -1,0 +1,81 @@
+"""What a model knows of its columns, so that it reads every later table as it read the first."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cached_property
+from typing import TypeAlias
+
+import numpy as np
+
+from boxwood.runtime.arrays import Flags, Ints
+
+# A column name or a category. Anything else, such as a pandas interval, is known by its text.
+Value: TypeAlias = str | int | float | bool
+
+
+class ColumnKind(StrEnum):
+    """Every kind is encoded as a float64, with NaN for missing."""
+
+    NUMBER = "number"
+    BOOLEAN = "boolean"  # 0 or 1
+    CATEGORY = "category"  # the place in `levels`
+    ORDERED = "ordered"  # the same, and split by thresholds
+    DATE = "date"  # microseconds since 1970, UTC
+    DATETIME = "datetime"
+
+
+LEVELLED = (ColumnKind.CATEGORY, ColumnKind.ORDERED)
+TEMPORAL = (ColumnKind.DATE, ColumnKind.DATETIME)
+
+
+@dataclass(frozen=True)
+class Column:
+    kind: ColumnKind = ColumnKind.NUMBER
+    levels: tuple[Value, ...] = ()
+
+    @cached_property
+    def code_of(self) -> dict[Value, int]:
+        return {level: code for code, level in enumerate(self.levels)}
+
+
+NUMBERS = Column()
+
+
+@dataclass(frozen=True)
+class Schema:
+    """Columns are numbers unless `others` says otherwise, so a million sparse columns cost nothing."""
+
+    width: int
+    names: tuple[Value, ...] | None = None  # None for an array
+    others: dict[int, Column] = field(default_factory=dict)
+
+    def column(self, index: int) -> Column:
+        return self.others.get(index, NUMBERS)
+
+    def name(self, index: int) -> Value:
+        return f"x{index}" if self.names is None else self.names[index]
+
+    @cached_property
+    def kinds(self) -> frozenset[ColumnKind]:
+        """Those other than plain numbers."""
+        return frozenset(column.kind for column in self.others.values())
+
+    def has_kind(self, kind: ColumnKind) -> Flags:
+        found = np.zeros(self.width, np.bool_)
+        found[[index for index, column in self.others.items() if column.kind == kind]] = True
+        return found
+
+    @property
+    def n_categories(self) -> Ints:
+        """Per column; 0 for those that are split by thresholds."""
+        counts = np.zeros(self.width, np.int64)
+        for index, column in self.others.items():
+            if column.kind == ColumnKind.CATEGORY:
+                counts[index] = len(column.levels)
+        return counts
+
+
+def plain_value(value: object) -> Value:
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        value = value.item()
+    return value if type(value) in (str, int, float, bool) else str(value)  # type: ignore[return-value]

@@ -1,0 +1,104 @@
+"""A table of any library, as numbered columns."""
+
+import sys
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boxwood.data.cells import Cells, cells_of, library_of
+from boxwood.data.schema import ColumnKind, Value, plain_value
+from boxwood.errors import BoxwoodError, listed
+
+
+@dataclass(frozen=True)
+class Source:
+    data: Any
+    library: str  # "numpy", "sparse", "pandas" or "polars"
+    names: tuple[Value, ...] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.data.shape  # type: ignore[no-any-return]
+
+    def cells(self, index: int, expected: tuple[Value, ...] = ()) -> Cells:
+        if self.library == "pandas":
+            return cells_of(self.data.iloc[:, index])
+        if self.library == "polars":
+            return cells_of(self.data.to_series(index), expected)
+        column = self.data[:, index]
+        if column.dtype.kind in "US":  # NumPy turned the numbers of a mixed table into text
+            try:
+                return Cells(ColumnKind.NUMBER, column.astype(np.float64))
+            except ValueError:
+                pass
+        return cells_of(column)
+
+    def numbers(self) -> Any:
+        """The whole table, if it is already one block of numbers."""
+        if self.library == "pandas":
+            dtypes = set(self.data.dtypes.tolist())
+            dtype = dtypes.pop()
+            return self.data.to_numpy() if not dtypes and isinstance(dtype, np.dtype) and dtype.kind in "fiu" else None
+        return self.data if self.library == "numpy" and self.data.dtype.kind in "fiu" else None
+
+
+def is_sparse(thing: object) -> bool:
+    sparse = sys.modules.get("scipy.sparse")
+    return sparse is not None and bool(sparse.issparse(thing))
+
+
+def native(thing: Any) -> Any:
+    """A pandas, Polars, SciPy or NumPy object with the same contents. Arrow data becomes Polars."""
+    if type(thing) is np.ndarray or library_of(thing) or is_sparse(thing):
+        return thing
+    if isinstance(thing, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(thing), np.nan if thing.dtype.kind == "f" else None, thing.data)  # type: ignore[arg-type]
+    if type(thing).__name__ == "LazyFrame":
+        return thing.collect()
+    if hasattr(thing, "__arrow_c_stream__") or hasattr(thing, "__arrow_c_array__"):
+        import polars as pl
+
+        series = pl.Series(thing)
+        return _with_arrow_order(series.struct.unnest(), thing) if series.dtype == pl.Struct else series
+    try:
+        array = np.asarray(thing)
+    except ValueError as error:
+        raise BoxwoodError("The rows differ in length. Give every row a value, or None, for each column.") from error
+    # NumPy would turn the numbers of a mixed list into text.
+    return np.array(thing, object) if array.dtype.kind in "US" and isinstance(thing, list | tuple) else array
+
+
+def _with_arrow_order(frame: Any, arrow: Any) -> Any:
+    """Polars reads every Arrow dictionary as unordered."""
+    import polars as pl
+
+    for field in arrow.schema if type(arrow).__module__.startswith("pyarrow") else ():
+        if getattr(field.type, "ordered", False) and frame.schema[field.name] == pl.Categorical:
+            levels = arrow[field.name].unique().dictionary.to_pylist()
+            frame = frame.with_columns(frame[field.name].cast(pl.Enum(levels)))
+    return frame
+
+
+def source_of(X: Any) -> Source:
+    data = native(X)
+    shape = data.shape
+    if len(shape) != 2:
+        raise BoxwoodError(
+            f"X must be a table of rows and columns, but it has {len(shape)} dimension(s). Reshape your data: "
+            "X.reshape(-1, 1) if it is one column, X.reshape(1, -1) if it is one row."
+        )
+    if 0 in shape:
+        what = "sample" if shape[0] == 0 else "feature"
+        raise BoxwoodError(f"The table is empty: it has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+    if type(data) is np.ndarray:
+        return Source(data, "numpy")
+    library = library_of(data)
+    if not library:
+        return Source(data, "sparse")
+    names = tuple(data.columns) if library == "polars" else tuple(map(plain_value, data.columns.tolist()))
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise BoxwoodError(f"More than one column is named {listed(repeated)}. Give each its own name.")
+    return Source(data, library, names)

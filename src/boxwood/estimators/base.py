@@ -1,0 +1,167 @@
+"""What every single-tree estimator does once it has a tree."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metadata_routing import UNUSED
+
+from boxwood.data.encoding import encode_table, learn_table
+from boxwood.data.schema import LEVELLED, Schema
+from boxwood.data.targets import (
+    checked_weights,
+    class_weights,
+    cost_matrix,
+    encode_amounts,
+    encode_labels,
+    target_columns,
+)
+from boxwood.estimators.parameters import PARAMETERS, Allowed, check_parameters
+from boxwood.growing.cart import Sample
+from boxwood.runtime.arrays import Array, Flags, Floats
+from boxwood.tree.routing import paths, route
+from boxwood.tree.structure import Tree
+
+
+class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """`check_input` is accepted where scikit-learn has it, and ignored: input is always checked."""
+
+    __metadata_request__fit: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict: ClassVar = {"check_input": UNUSED}
+    __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
+
+    _parameter_rules: ClassVar[dict[str, tuple[Allowed, ...]]] = PARAMETERS
+
+    tree_: Tree
+    schema_: Schema
+    categorical_features: Any
+    n_jobs: int | None
+
+    def _keep_parameters(self, arguments: dict[str, Any]) -> None:
+        """scikit-learn's rule for a constructor: each argument becomes an attribute, unchanged."""
+        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+
+    @abstractmethod
+    def _learn(self, sample: Sample, n_rows: int) -> Tree:
+        """`n_rows` includes the rows of zero weight, which `sample` leaves out."""
+
+    @abstractmethod
+    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
+        """The rows with their encoded targets, and each output's classes if there are any."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree. X is an array, a frame or a sparse matrix, and needs no encoding."""
+        check_parameters(self, self._parameter_rules)
+        table, schema = learn_table(X, self.categorical_features, self.n_jobs)
+        weight = checked_weights(sample_weight, table.shape[0])
+        sample, classes = self._sample(table, schema, y, weight)
+        if weight is not None and not weight.all():
+            sample = sample.select(weight > 0)
+        return self._adopt(self._learn(sample, table.shape[0]), schema, classes)
+
+    def _adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
+        """Take on a fitted state, whether it was grown, edited or read from a file."""
+        self.tree_, self.schema_ = tree, schema
+        self.n_features_in_, self.n_outputs_ = schema.width, tree.n_outputs
+        if schema.names is not None and all(type(name) is str for name in schema.names):
+            self.feature_names_in_ = np.array(schema.names, object)
+        else:
+            vars(self).pop("feature_names_in_", None)
+        return self
+
+    def _fitted_tree(self) -> Tree:
+        try:
+            return self.tree_
+        except AttributeError:
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.") from None
+
+    def _answer(self, X: Any, answers: Array | None) -> Array:
+        tree = self._fitted_tree()
+        return route(tree, encode_table(X, self.schema_, tree.used_columns, self.n_jobs), answers, self.n_jobs)
+
+    def apply(self, X: Any, check_input: bool = True) -> Array:
+        """The node in which each row ends."""
+        return self._answer(X, None)
+
+    def decision_path(self, X: Any, check_input: bool = True) -> Any:
+        """A sparse matrix, rows by nodes, that marks the nodes each row passes."""
+        return paths(self._fitted_tree(), self.apply(X))
+
+    def get_depth(self) -> int:
+        return self._fitted_tree().max_depth
+
+    def get_n_leaves(self) -> int:
+        return self._fitted_tree().n_leaves
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the fall in impurity."""
+        return self._fitted_tree().compute_feature_importances()
+
+    @property
+    def is_categorical_(self) -> Flags | None:
+        """Which columns are categories, ordered or not; None if there are none."""
+        self._fitted_tree()
+        flags: Flags = np.any([self.schema_.has_kind(kind) for kind in LEVELLED], axis=0)
+        return flags if flags.any() else None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+
+class TreeClassifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
+    class_weight: Any
+    costs: Any
+
+    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
+        labels, classes = encode_labels(target_columns(y, table.shape[0]))
+        n_classes = np.array([len(known) for known in classes], np.intp)
+        emphasis = class_weights(self.class_weight, labels, classes, weight)
+        return Sample(table, schema, labels, weight, n_classes, emphasis, cost_matrix(self.costs, classes)), classes
+
+    def _adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
+        self.classes_: Any = classes if tree.n_outputs > 1 else classes[0]
+        self.n_classes_: Any = tree.n_classes if tree.n_outputs > 1 else len(classes[0])
+        return super()._adopt(tree, schema, classes)
+
+    def predict(self, X: Any, check_input: bool = True) -> Array:
+        """The likeliest class or, with `costs`, the one with the lowest expected cost."""
+        decisions = self._fitted_tree().decisions
+        if self.n_outputs_ == 1:
+            if self.classes_.dtype != object and len(decisions) < 4 * getattr(X, "shape", (0,))[0]:
+                return self._answer(X, self.classes_.take(decisions[:, 0]))  # saves a pass over the rows
+            return self.classes_.take(self._answer(X, decisions.ravel()))  # type: ignore[no-any-return]
+        columns = [known.take(chosen) for known, chosen in zip(self.classes_, self._answer(X, decisions).T, strict=True)]
+        if len({column.dtype.kind for column in columns}) > 1:
+            columns = [column.astype(object) for column in columns]
+        return np.column_stack(columns)
+
+    def predict_proba(self, X: Any, check_input: bool = True) -> Any:
+        """Rows by classes, in the order of `classes_`; a list of those for several outputs."""
+        shares = self._answer(X, self._fitted_tree().value)
+        if self.n_outputs_ == 1:
+            return shares[:, 0]
+        return [shares[:, output, :count] for output, count in enumerate(self.n_classes_)]
+
+    def predict_log_proba(self, X: Any) -> Any:
+        shares = self.predict_proba(X)
+        with np.errstate(divide="ignore"):
+            return np.log(shares) if self.n_outputs_ == 1 else [np.log(output) for output in shares]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+
+class TreeRegressor(RegressorMixin, TreeModel):  # type: ignore[misc]
+    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
+        return Sample(table, schema, encode_amounts(target_columns(y, table.shape[0])), weight), []
+
+    def predict(self, X: Any, check_input: bool = True) -> Array:
+        values = self._fitted_tree().value[:, :, 0]
+        return self._answer(X, values[:, 0] if self.n_outputs_ == 1 else values)

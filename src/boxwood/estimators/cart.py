@@ -1,0 +1,182 @@
+"""CART, with scikit-learn's interface."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.utils import Bunch, check_random_state
+
+from boxwood.data.schema import ColumnKind, Schema
+from boxwood.errors import BoxwoodError, counted, suggestion
+from boxwood.estimators.base import TreeClassifier, TreeModel, TreeRegressor
+from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of, words
+from boxwood.growing.cart import Sample, Settings, grow_cart
+from boxwood.runtime.arrays import Array, Ints
+from boxwood.shaping.cost_complexity import pruned_at, pruning_path
+from boxwood.tree.structure import Tree
+
+_SHARED_PARAMETERS = """
+    splitter : "best" or "random"
+        Search every cut of a column, or try one at random.
+    max_depth, max_leaf_nodes : int or None
+        Limits on size. With `max_leaf_nodes`, the leaf that gains most is split next.
+    min_samples_split, min_samples_leaf : int or float
+        The fewest rows in a node to be split, and in a leaf. A float is a share of the table.
+    min_weight_fraction_leaf : float
+        The least share of the total weight in a leaf.
+    min_impurity_decrease : float
+        The least fall in the whole tree's impurity for which a split is made.
+    max_features : int, float, "sqrt", "log2" or None
+        How many of the columns that vary at a node are searched, drawn at random.
+    random_state : int, RandomState or None
+        Matters only with `max_features` or `splitter="random"`.
+    ccp_alpha : float
+        Prune branches that lower the impurity by no more than this per added leaf.
+    monotonic_cst : list, dict by column name, or None
+        1 where the prediction may only rise with a column, -1 where it may only fall, else 0.
+    categorical_features : list or None
+        Names, positions or flags of further columns to treat as categories. Text and category
+        columns always are.
+    max_bins : int or None
+        Cut each column only between this many bins of about equal size. None is exact.
+    n_jobs : int or None
+        Threads. None is all cores. The tree is the same for any number.
+    """
+
+
+class _Cart(TreeModel):
+    def _learn(self, sample: Sample, n_rows: int) -> Tree:
+        max_features = columns_per_node(self.max_features, sample.schema.width)
+        is_random = self.splitter == "random" or max_features < sample.schema.width
+        settings = Settings(
+            criterion=_ALIASES.get(self.criterion, self.criterion),
+            random_cuts=self.splitter == "random",
+            max_depth=self.max_depth and int(self.max_depth),
+            min_samples_split=count_of(self.min_samples_split, n_rows),
+            min_samples_leaf=count_of(self.min_samples_leaf, n_rows),
+            min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
+            max_features=max_features,
+            max_leaf_nodes=self.max_leaf_nodes and min(int(self.max_leaf_nodes), n_rows + 1),
+            min_impurity_decrease=float(self.min_impurity_decrease),
+            monotone=_monotone_directions(self.monotonic_cst, sample),
+            max_bins=self.max_bins and min(int(self.max_bins), n_rows + 1),
+            seed=int(check_random_state(self.random_state).randint(2**31 - 1)) if is_random else None,
+            n_jobs=self.n_jobs,
+        )
+        if self.criterion == "poisson" and (sample.target.min() < 0 or not sample.target.any()):
+            raise BoxwoodError("For criterion='poisson', y must have no negative value and at least one positive one.")
+        tree = grow_cart(sample, settings)
+        return pruned_at(tree, self.ccp_alpha) if self.ccp_alpha else tree
+
+    def _adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
+        self.max_features_ = columns_per_node(self.max_features, schema.width)
+        return super()._adopt(tree, schema, classes)
+
+    def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """`ccp_alphas`: each value of `ccp_alpha` at which the tree shrinks. `impurities`: its leaves' there."""
+        path = pruning_path(clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight).tree_)
+        return Bunch(ccp_alphas=path.alphas, impurities=path.impurities)
+
+
+_ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+
+
+def _monotone_directions(given: Any, sample: Sample) -> Ints | None:
+    if given is None:
+        return None
+    schema = sample.schema
+    if isinstance(given, dict):
+        names = [schema.name(index) for index in range(schema.width)]
+        for name in given.keys() - set(names):
+            raise BoxwoodError(f"monotonic_cst names {name!r}, which is not a column of X. {suggestion(name, names)}")
+        given = [given.get(name, 0) for name in names]
+    directions = np.asarray(given)
+    if directions.shape != (schema.width,) or not np.isin(directions, (-1, 0, 1)).all():
+        raise BoxwoodError(f"monotonic_cst must give -1, 0 or 1 for each of X's {counted(schema.width, 'column')}.")
+    if not directions.any():
+        return None
+    if sample.target.shape[1] > 1 or (sample.n_classes is not None and sample.n_classes[0] > 2):
+        raise BoxwoodError("monotonic_cst needs a single output and, for classification, at most two classes.")
+    for index in np.flatnonzero(schema.has_kind(ColumnKind.CATEGORY) & (directions != 0)):
+        raise BoxwoodError(f"monotonic_cst cannot apply to {schema.name(index)!r}: its categories have no order.")
+    return None if sample.n_classes is not None and sample.n_classes[0] < 2 else directions.astype(np.int64)
+
+
+class DecisionTreeClassifier(TreeClassifier, _Cart):
+    __doc__ = (
+        """An exact CART classification tree.
+
+    Parameters
+    ----------
+    criterion : "gini", "entropy" or "log_loss"
+        The impurity that splits lower. The last two are the same, in bits.
+    class_weight : dict, list of dicts, "balanced" or None
+        Reweights the classes, in the splits and in `predict_proba`.
+    costs : matrix or None
+        What each decision costs, as true class by predicted class in the order of `classes_`.
+        Shapes the splits and `predict`, and leaves the probabilities alone."""
+        + _SHARED_PARAMETERS
+    )
+
+    _parameter_rules: ClassVar = {**PARAMETERS, "criterion": (words("gini", "entropy", "log_loss"),)}
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "gini",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        costs: Any = None,
+        max_bins: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+
+class DecisionTreeRegressor(TreeRegressor, _Cart):
+    __doc__ = (
+        """An exact CART regression tree.
+
+    Parameters
+    ----------
+    criterion : "squared_error", "absolute_error" or "poisson"
+        The loss that splits lower. Leaves predict the median for absolute error, else the mean."""
+        + _SHARED_PARAMETERS
+    )
+
+    _parameter_rules: ClassVar = {
+        **PARAMETERS,
+        "criterion": (words("squared_error", "absolute_error", "poisson", "friedman_mse"),),
+    }
+
+    def __init__(
+        self,
+        *,
+        criterion: str = "squared_error",
+        splitter: str = "best",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = None,
+        random_state: Any = None,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        ccp_alpha: float = 0.0,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        max_bins: int | None = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())

@@ -1,0 +1,1 @@
+"""Writing a fitted model out."""

@@ -1,0 +1,1 @@
+"""From encoded columns to a tree: criteria, split finders and the grower."""

@@ -1,0 +1,1 @@
+"""How splits are scored. Every finder works with every criterion through `base.Criterion`."""

@@ -1,0 +1,103 @@
+"""From a criterion's name and the targets to the `Criterion` that kernels use."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from boxwood.growing.criteria.absolute import AbsoluteError
+from boxwood.growing.criteria.base import Criterion
+from boxwood.growing.criteria.classes import CountedEntropy, Entropy, Gini
+from boxwood.growing.criteria.numeric import JointVariance, Poisson, Variance
+from boxwood.runtime.arrays import Array, Floats, Ints
+
+NOTHING = np.empty(0)
+# Whole weights get a table of n ln n while it is at most this many times as long as the data.
+TABLE_FACTOR = 4
+
+
+class Scoring(NamedTuple):
+    """A criterion, and how its units convert to the user's."""
+
+    criterion: Criterion
+    width: int  # slots at the root
+    group_width: int  # sums in a category's row of a table
+    value_width: int
+    total_weight: float
+    weight_unit: float
+    value_unit: float
+    impurity_unit: float
+
+    def for_thread(self) -> Criterion:
+        return self.criterion._replace(swept=np.empty_like(self.criterion.swept))
+
+
+def _power_of_two_near(largest: float) -> float:
+    """Dividing by it is exact, and keeps squares far from overflow and underflow."""
+    return math.ldexp(1.0, math.frexp(largest)[1] - 1) if largest else 1.0
+
+
+def _working_weights(weight: Floats | None, rows: int) -> tuple[Floats, float, bool]:
+    """The weights for kernels, their unit, and whether they are small whole numbers."""
+    if weight is None:
+        return NOTHING, 1.0, True
+    largest = float(weight.max())
+    if weight.min() == largest:
+        return NOTHING, largest, True
+    if largest <= TABLE_FACTOR * rows >= weight.sum() and (weight == np.floor(weight)).all():
+        return weight.copy(), 1.0, True
+    unit = _power_of_two_near(largest)
+    return np.maximum(weight / unit, 1e-150), unit, False  # a product of two must not underflow
+
+
+def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats | None) -> Scoring:
+    """`target` is rows by outputs: class numbers, or floats if `n_classes` is None."""
+    rows, outputs = target.shape
+    weight, weight_unit, whole = _working_weights(weight, rows)
+    total_weight = float(weight.sum()) if len(weight) else float(rows)
+    kind: type[Criterion]
+    lookup, planes, width, value_unit = NOTHING, 1, outputs, 1.0
+
+    if n_classes is not None:
+        if name == "gini" and outputs == 1 and n_classes[0] <= 2:
+            kind, target, planes, unit = Variance, target.astype(np.uint8), 0, 2.0
+        else:
+            width = int(n_classes.sum())
+            target = np.add(target, np.cumsum(n_classes) - n_classes, dtype=np.uint32, casting="unsafe", order="C")
+            kind, unit = (Gini, 1.0) if name == "gini" else (Entropy, 1 / math.log(2))
+            if kind is Entropy and whole:
+                counts = np.arange(total_weight + 1)
+                counts[0] = 1
+                kind, lookup = CountedEntropy, counts * np.log(counts)
+    else:
+        value_unit = _power_of_two_near(max(float(target.max()), -float(target.min())))
+        target = np.divide(target, value_unit, order="C")
+        if name == "poisson":
+            kind, unit = Poisson, value_unit
+        elif name == "absolute_error":
+            kind, lookup, planes, unit = AbsoluteError, target.ravel(), 4, value_unit
+            target, width = _ranks(target)
+        else:
+            kind, planes = (Variance, 0) if outputs == 1 else (JointVariance, 2)
+            unit = value_unit * value_unit
+
+    criterion = kind(
+        rows=np.arange(rows, dtype=np.uint32),
+        target=target,
+        weight=weight,
+        totals=np.empty((rows * outputs, planes)),
+        swept=np.empty((width + 16, 2 if kind is AbsoluteError else 1)),  # padded: threads share no cache line
+        lookup=lookup,
+    )
+    group_width, value_width = (outputs, outputs) if n_classes is None else (width, 1)
+    return Scoring(criterion, width, group_width, value_width, total_weight, weight_unit, value_unit, unit / outputs)
+
+
+def _ranks(target: Floats) -> tuple[Ints, int]:
+    ranks = np.empty(target.shape, np.uint32)
+    width = 0
+    for output, column in enumerate(target.T):
+        distinct, rank = np.unique(column, return_inverse=True)
+        ranks[:, output] = rank + width
+        width += len(distinct)
+    return ranks, width

@@ -1,0 +1,126 @@
+"""Criteria over class weights: Gini and entropy."""
+
+import math
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+
+from boxwood.growing.criteria.base import LEAST_LOSS, Criterion, rest_weight
+from boxwood.growing.records import Frame, Side
+from boxwood.runtime.arrays import Floats, Record
+from boxwood.runtime.compiling import with_methods
+
+
+@with_methods
+class Labelled(Criterion):
+    """The target is a slot number. Slots of a later output come after those of an earlier one."""
+
+    def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
+        return self.target[place, output], 1.0
+
+    def relabel(self, node: Record) -> None:
+        """Total the weight in each slot, and renumber the slots to those that this node has.
+
+        So a small node costs no more with 300 classes than with 3. `node.width` starts as its parent's.
+        """
+        tally = self.swept
+        for slot in range(node.width):
+            tally[slot, 0] = 0.0
+        weight = 0.0
+        for place in range(np.uint32(node.start), np.uint32(node.end)):
+            weight += self.weight_at(place)
+            for output in range(self.outputs()):
+                tally[self.target[place, output], 0] += self.weight_at(place)
+        width = 0
+        for slot in range(node.width):
+            if tally[slot, 0] > 0:
+                self.totals[node.start * self.outputs() + width, 0] = tally[slot, 0]
+                tally[slot, 0] = width
+                width += 1
+        if width < node.width:
+            for place in range(np.uint32(node.start), np.uint32(node.end)):
+                for output in range(self.outputs()):
+                    self.target[place, output] = tally[self.target[place, output], 0]
+        node.width = width
+        node.weight = weight
+
+
+@with_methods
+class Classes(Labelled):
+    """A side's loss is a function of its weight and of the sum of a term per class.
+
+    A row changes one term on each side, so a sweep costs the same for any number of classes.
+    """
+
+    @abstractmethod
+    def term(self, weight: float) -> Any: ...
+
+    @abstractmethod
+    def loss(self, terms: float, weight: float) -> Any: ...
+
+    def summarise(self, node: Record, value: Floats) -> None:
+        second_was_there = node.width > 1 and self.target[node.start, 0] == 1
+        self.relabel(node)
+        at = node.start * self.outputs()
+        node.base = 0.0
+        for slot in range(node.width):
+            node.base += self.term(self.totals[at + slot, 0])
+        is_pure = node.width == self.outputs()
+        node.offset = self.loss(node.base, node.weight)
+        node.loss = 0.0 if is_pure else max(node.offset, LEAST_LOSS)
+        # Of two classes, the second one's share: what monotone constraints bound.
+        value[0] = second_was_there if is_pure else self.totals[at + 1, 0] / node.weight
+
+    def is_one_dimensional(self, frame: Frame) -> bool:
+        return frame.width == self.outputs() + 1  # type: ignore[no-any-return]
+
+    def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
+        before = self.swept[slot, 0]
+        self.swept[slot, 0] = after = before + amount
+        total = self.totals[np.uint64(frame.first_slot + slot), 0]
+        swept = side.swept + (self.term(after) - self.term(before))
+        rest = side.rest + (self.term(total - after) - self.term(total - before))
+        return Side(side.rows, side.weight, swept, rest)
+
+    def gain(self, frame: Frame, side: Side) -> Any:
+        return frame.offset - self.loss(side.swept, side.weight) - self.loss(side.rest, rest_weight(frame, side))
+
+    def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
+        second = self.swept[1, 0]
+        return second / side.weight, (self.totals[frame.first_slot + 1, 0] - second) / rest_weight(frame, side)
+
+
+@with_methods
+class Gini(Classes):
+    """loss = W − Σ w² / W"""
+
+    def term(self, weight: float) -> Any:
+        return weight * weight
+
+    def loss(self, terms: float, weight: float) -> Any:
+        most = self.outputs() * weight
+        return most - min(max(terms / weight, 0.0), most)  # rounding can leave that range on a very light side
+
+    def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
+        rest = frame.weight - side.weight
+        return side.swept * rest + side.rest * side.weight > (bar + frame.base / frame.weight) * side.weight * rest
+
+
+@with_methods
+class Entropy(Classes):
+    """loss = W ln W − Σ w ln w"""
+
+    def term(self, weight: float) -> Any:
+        return weight * math.log(weight) if weight > 0 else 0.0
+
+    def loss(self, terms: float, weight: float) -> Any:
+        return self.outputs() * self.term(weight) - terms
+
+
+@with_methods
+class CountedEntropy(Entropy):
+    """Entropy where weights are small whole numbers, so `lookup` can hold every n ln n."""
+
+    def term(self, weight: float) -> Any:
+        return self.lookup[np.uint32(weight)]

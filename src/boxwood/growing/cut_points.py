@@ -1,0 +1,71 @@
+"""Choosing the threshold in a gap between two training values: one that is short to write."""
+
+import math
+import sys
+
+import numpy as np
+
+from boxwood.runtime.arrays import Floats, Ints
+from boxwood.runtime.compiling import kernel
+
+REACH = 0.1  # how far from the middle a threshold may lie, as a share of the gap
+LARGEST = sys.float_info.max
+LOWEST_EXPONENT = -323
+POWERS = np.array([float(f"1e{exponent}") for exponent in range(LOWEST_EXPONENT, 309)])
+# Up to these, digits and power are both exact as doubles, so their product or quotient rounds correctly.
+EXACT_DIGITS, EXACT_EXPONENT = 2.0**53, 22
+DAY, HOUR, MINUTE, SECOND = 86_400e6, 3_600e6, 60e6, 1e6
+
+
+def short_decimals(low: Floats, high: Floats) -> Floats:
+    """For each gap, the decimal with the fewest digits near its middle. Always low <= result < high."""
+    found, exponents = np.empty(len(low)), np.empty(len(low), np.int32)
+    if _find_decimals(low, high, POWERS, found, exponents):
+        for gap in np.flatnonzero(exponents):  # very large or small: Python's parser rounds correctly
+            decimal = float(f"{found[gap]:.0f}e{exponents[gap]}")
+            found[gap] = decimal if low[gap] <= decimal < high[gap] else low[gap]
+    return found
+
+
+@kernel
+def _find_decimals(low: Floats, high: Floats, powers: Floats, found: Floats, exponents: Ints) -> bool:
+    """Where an exponent is left nonzero, `found` holds only the digits. Returns whether that happened."""
+    unfinished = False
+    for gap in range(len(low)):
+        start, end = low[gap], high[gap]
+        found[gap], exponents[gap] = start, 0
+        if start == -math.inf:
+            start = -1.0 if end == math.inf else max(end - 2 * max(abs(end), 1.0), -LARGEST)
+        if end == math.inf:
+            end = 1.0 if low[gap] == -math.inf else min(start + 2 * max(abs(start), 1.0), LARGEST)
+        middle, half = 0.5 * start + 0.5 * end, 0.5 * end - 0.5 * start
+        if not half > 0:
+            continue
+        first = min(int(np.floor(np.log10(half))) + 1, 308)
+        for exponent in range(first, max(first - 4, LOWEST_EXPONENT), -1):
+            power = powers[exponent - LOWEST_EXPONENT]
+            digits = np.floor(middle / power + 0.5)
+            if abs(digits) >= EXACT_DIGITS:
+                break
+            is_exact = abs(exponent) <= EXACT_EXPONENT
+            decimal = digits / powers[-exponent - LOWEST_EXPONENT] if is_exact and exponent < 0 else digits * power
+            if abs(decimal - middle) <= 2 * REACH * half * (1 - 1e-6) and start <= decimal < end:
+                found[gap], exponents[gap] = (decimal, 0) if is_exact else (digits, exponent)
+                unfinished |= not is_exact
+                break
+    return unfinished
+
+
+def round_moments(low: Floats, high: Floats) -> Floats:
+    """For each gap in microseconds, the roundest moment in its middle half."""
+    middle, found = 0.5 * low + 0.5 * high, low.copy()
+    for unit in (1.0, SECOND / 1000, SECOND, MINUTE, HOUR, DAY):
+        moment = np.ceil(middle / unit - 0.5) * unit
+        fits = (np.abs(moment - middle) <= 0.25 * (high - low)) & (moment < high)
+        found[fits] = moment[fits]
+    return found
+
+
+def middle_days(low: Floats, high: Floats) -> Floats:
+    days: Floats = np.floor((low + high) / (2 * DAY)) * DAY
+    return np.where(days >= low, days, low)

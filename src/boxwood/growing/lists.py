@@ -1,0 +1,151 @@
+"""Each column's rows in order of value. They are sorted once, and kept sorted as nodes divide.
+
+An entry is 32 bits: a row's position, and two flags. Rows are renumbered at every split so that a
+node's are consecutive; whatever a sweep looks up by position is then close together in memory.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from boxwood.growing.records import NO_SPLIT, ZERO_ROW
+from boxwood.runtime.arrays import Array, Flags, Ints, Record
+from boxwood.runtime.compiling import inlined, kernel, with_methods
+
+NEW_VALUE = 1  # differs from the entry before it, so a cut may pass between them
+MISSING = 2
+FLAG_BITS = 2
+MOST_ROWS = (1 << (32 - FLAG_BITS)) - 1
+
+
+@inlined
+def position(entry: Any) -> Any:
+    return np.uint32(entry) >> np.uint32(FLAG_BITS)
+
+
+@with_methods
+class View(NamedTuple):
+    """One column at one node, as places in the list of entries.
+
+    Values rise from `begin` to `turn`, and are missing from `missing` to `stop`. Only a sparse column
+    has more: its positive values fall from `turn` to `missing`, and the rows without entries are 0.
+    """
+
+    column: int
+    begin: int
+    turn: int
+    missing: int
+    stop: int
+
+    def present(self, node: Record) -> Any:
+        return node.end - node.start - (self.stop - self.missing)
+
+    def row_at(self, entries: Ints, rows: Ints, node: Record, order: int) -> Any:
+        """The table row that has `order` rows before it by value."""
+        if order < self.turn - self.begin:
+            index = self.begin + order
+        else:
+            index = self.turn + self.present(node) - 1 - order
+            if index >= self.missing:
+                return np.int64(ZERO_ROW)
+        return np.int64(rows[position(entries[index])])
+
+
+@with_methods
+class DenseLists(NamedTuple):
+    entries: Ints  # columns by positions, flattened
+    n_rows: int
+    columns: Ints  # those to work on
+    has_ties: Flags  # per column of the table
+
+    def span(self, node: Record) -> tuple[int, int]:
+        return 0, len(self.columns)
+
+    def column_at(self, node: Record, cursor: int) -> tuple[View, int]:
+        """The column at a cursor within `span`, and the next cursor."""
+        column = np.int64(self.columns[cursor])
+        begin, stop = column * self.n_rows + node.start, column * self.n_rows + node.end
+        missing = stop
+        while self.entries[np.uint64(missing - 1)] & MISSING:
+            missing -= 1
+            if missing == begin:
+                break
+        return View(column, begin, missing, missing, stop), cursor + 1  # type: ignore[arg-type]
+
+    def follow(self, node: Record, left: Record, right: Record, shift: Ints, spare: Ints) -> None:
+        for index in range(len(self.columns)):
+            column = self.columns[index]
+            entries = self.entries[column * self.n_rows + node.start : column * self.n_rows + node.end]
+            _partition(entries, shift, right.start, self.has_ties[column], spare)
+
+
+@with_methods
+class SparseLists(NamedTuple):
+    """All stored cells in one list, by column. A node lists only the columns that it has cells in.
+
+    The upper half of a 64-bit entry is column × 3, plus 0 if negative, 1 if positive or 2 if missing.
+    """
+
+    entries: Ints
+
+    def span(self, node: Record) -> tuple[int, int]:
+        return node.first_entry + 0, node.end_entry + 0
+
+    def column_at(self, node: Record, cursor: int) -> tuple[View, int]:
+        column = (self.entries[cursor] >> 32) // 3
+        turn = self.skip(node, cursor, 3 * column)
+        missing = self.skip(node, turn, 3 * column + 1)
+        stop = self.skip(node, missing, 3 * column + 2)
+        return View(column, cursor, turn, missing, stop), stop
+
+    def skip(self, node: Record, cursor: int, segment: int) -> int:
+        while cursor < node.end_entry and self.entries[np.uint64(cursor)] >> 32 == segment:
+            cursor += 1
+        return cursor
+
+    def follow(self, node: Record, left: Record, right: Record, shift: Ints, spare: Ints) -> None:
+        kept = _partition(self.entries[node.first_entry : node.end_entry], shift, right.start, True, spare)
+        left.first_entry, right.end_entry = node.first_entry, node.end_entry
+        left.end_entry = right.first_entry = node.first_entry + kept
+
+
+Lists: TypeAlias = DenseLists | SparseLists
+
+
+@inlined
+def _partition(entries: Ints, shift: Ints, middle: int, has_ties: Any, spare: Ints) -> int:
+    """Renumber the entries and move those of the right child to the end, in order and without branches."""
+    boundary = np.uint32(middle << FLAG_BITS)
+    n_left = n_right = np.uint64(0)
+    if has_ties:
+        # Bit k of `pending`: a new value has begun since child k last got an entry.
+        pending = 3
+        for index in range(len(entries)):
+            entry = entries[index]
+            moved = entry + shift[position(entry)]
+            goes_right = np.int64(np.uint32(moved) >= boundary)
+            pending |= -(entry & NEW_VALUE)
+            entries[n_left] = spare[n_right] = moved | (pending >> goes_right) & NEW_VALUE
+            pending &= 2 - goes_right
+            n_right += np.uint64(goes_right)
+            n_left += np.uint64(1 - goes_right)
+    else:
+        for index in range(len(entries)):
+            entry = entries[index]
+            entries[n_left] = spare[n_right] = moved = entry + shift[position(entry)]
+            n_right += np.uint64(np.uint32(moved) >= boundary)
+            n_left = np.uint64(index + 1) - n_right
+    for later in range(n_right):
+        entries[n_left + later] = spare[later]
+    return np.int64(n_left)  # type: ignore[return-value]
+
+
+@kernel
+def follow_splits(lists: Lists, nodes: Array, children: Array, shift: Ints, spare: Ints) -> None:
+    """Bring the lists into line with rows that `divide` has moved by `shift`."""
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node.column != NO_SPLIT:
+            left, right = children[node.first_child], children[node.first_child + 1]
+            if left.is_open or right.is_open:
+                lists.follow(node, left, right, shift, spare)

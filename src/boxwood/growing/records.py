@@ -1,0 +1,98 @@
+"""The records that the grower's kernels pass to each other."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxwood.runtime.arrays import Ints
+
+# A node being worked on. It owns the positions `start` to `end` of every per-row array.
+NODE = np.dtype(
+    [
+        ("id", np.int32),
+        ("start", np.int32),
+        ("end", np.int32),
+        ("depth", np.int32),
+        ("first_entry", np.int32),  # its share of the lists of a sparse table
+        ("end_entry", np.int32),
+        ("seed", np.uint64),  # follows from the path to the node, so not from the order of work
+        ("cutoff", np.uint64),  # columns that draw more than this are not searched
+        ("lower", np.float64),  # bounds on predictions below it, for monotone constraints
+        ("upper", np.float64),
+        # What the criterion makes of its rows:
+        ("weight", np.float64),
+        ("loss", np.float64),  # weight × impurity, in the criterion's units; 0 only if pure
+        ("base", np.float64),
+        ("offset", np.float64),
+        ("width", np.int32),
+        ("is_open", np.bool_),  # may be split
+        # The best split so far:
+        ("by_category", np.bool_),
+        ("missing_child", np.int8),
+        ("grade", np.float64),
+        ("priority", np.int64),  # the lower wins among equal grades
+        ("column", np.int32),
+        ("below", np.int32),  # rows with a value below the cut, or the number of categories
+        ("begin", np.int64),  # the column's `View`
+        ("turn", np.int64),
+        ("missing", np.int64),
+        ("stop", np.int64),
+        # Where its results go:
+        ("first_child", np.int32),
+        ("first_level", np.int64),
+    ],
+    align=True,
+)
+
+# What is kept of a node. The cut lies between the values of `low_row` and `high_row`.
+MADE = np.dtype(
+    [
+        ("start", np.int32),
+        ("count", np.int32),
+        ("weight", np.float64),
+        ("loss", np.float64),
+        ("column", np.int32),
+        ("first_child", np.int32),
+        ("low_row", np.int32),
+        ("high_row", np.int32),
+        ("missing_child", np.int8),
+    ]
+)
+
+NO_SPLIT = -1  # as `column`
+NONE_MISSING = -1  # as `missing_child`
+ZERO_ROW = -1  # as a row: one of a sparse column's unstored zeros
+NO_ROW = -2  # as `high_row`: the cut lies above every value, and parts the missing from the rest
+
+
+class Rules(NamedTuple):
+    """When a node may be split, and which splits count."""
+
+    max_depth: int
+    min_rows_to_split: int
+    min_leaf_rows: int
+    min_leaf_weight: float
+    min_gain: float
+    random_cuts: bool
+    monotone: Ints  # per column, or empty
+    rank: Ints  # per column: the lower wins a tie
+
+
+class Frame(NamedTuple):
+    """A node's totals as plain values, which can stay in registers during a sweep."""
+
+    rows: int
+    weight: float
+    base: float
+    offset: float
+    first_slot: int  # in the criterion's `totals`
+    width: int  # how many slots it has
+
+
+class Side(NamedTuple):
+    """The rows swept so far. The criterion keeps one running sum for them and one for the rest."""
+
+    rows: int
+    weight: float
+    swept: Any
+    rest: Any

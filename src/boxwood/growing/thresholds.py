@@ -1,0 +1,133 @@
+"""Finding the best threshold on ordered columns, and the rows that it sends right."""
+
+from typing import Any
+
+import numpy as np
+
+from boxwood.growing.contest import PERFECT, bar_for, grade_split, grade_to_reach, record_split, recorded_view, wins
+from boxwood.growing.criteria.base import Criterion
+from boxwood.growing.lists import NEW_VALUE, Lists, View, position
+from boxwood.growing.records import NO_ROW, NONE_MISSING, Frame, Rules, Side
+from boxwood.runtime.arrays import Array, Ints, Record
+from boxwood.runtime.compiling import inlined, kernel
+
+# The stretches of a `View` that a sweep can run along. Missing values alone come last.
+RISING, FALLING, ONLY_MISSING = 0, 1, 2
+
+
+@kernel
+def search_thresholds(criterion: Criterion, lists: Lists, nodes: Array, rules: Rules, one_column_each: bool) -> None:
+    """Improve each node's best split. With `one_column_each`, `nodes` are copies of the root, by column."""
+    for index in range(1 if one_column_each else len(nodes)):
+        node = nodes[index]
+        if not node.is_open:
+            continue
+        frame = criterion.frame(node)
+        cursor, last = lists.span(node)
+        while cursor < last:
+            view, cursor = lists.column_at(node, cursor)
+            if one_column_each:
+                node = nodes[view.column]
+            needed = grade_to_reach(node, view, rules)
+            if needed <= PERFECT:
+                _search_column(criterion, frame, lists.entries, view, node, rules, needed)
+
+
+@inlined
+def _search_column(
+    criterion: Criterion, frame: Frame, entries: Ints, view: View, node: Record, rules: Rules, needed: float
+) -> None:
+    has_missing = view.missing < view.stop
+    bar = bar_for(node, needed)
+    # Each stretch is swept on its own and, in the odd rounds, together with the missing rows.
+    for sweep in range(0, 5 if has_missing else 1 + 2 * (view.turn < view.missing), 2 - has_missing):
+        stretch, with_missing = sweep >> 1, sweep & 1 == 1
+        index = view.begin if stretch == RISING else view.turn if stretch == FALLING else view.missing
+        end = view.turn if stretch == RISING else view.missing if stretch == FALLING else view.stop
+        if index == end:
+            continue
+        side = criterion.clear(frame)
+        if with_missing:
+            side = move_all(criterion, frame, side, entries[view.missing : view.stop])
+        while index < end:
+            side, index = _advance(criterion, frame, side, entries, index, end, bar)
+            if offer_cut(criterion, frame, side, view, node, rules, stretch == FALLING, with_missing or sweep == 4):
+                bar = bar_for(node, node.grade)
+
+
+@inlined
+def _advance(
+    criterion: Criterion, frame: Frame, side: Side, entries: Ints, index: int, end: int, bar: float
+) -> tuple[Side, int]:
+    """The hot loop: sweep to the next cut that may pass the bar, or to the end."""
+    entry = entries[np.uint64(index)]
+    while True:
+        side = criterion.move(frame, side, position(entry))
+        index += 1
+        if index == end:
+            return side, index
+        entry = entries[np.uint64(index)]
+        if criterion.may_exceed(frame, side, bar) and entry & NEW_VALUE:
+            return side, index
+
+
+@inlined
+def move_all(criterion: Criterion, frame: Frame, side: Side, entries: Ints) -> Side:
+    for index in range(len(entries)):
+        side = criterion.move(frame, side, position(entries[index]))
+    return side
+
+
+@inlined
+def offer_cut(
+    criterion: Criterion,
+    frame: Frame,
+    side: Side,
+    view: View,
+    node: Record,
+    rules: Rules,
+    from_above: bool,
+    with_missing: bool,
+) -> Any:
+    """Record the cut if it is the best so far. Ties go to missing rows on the right, then to the lower cut."""
+    n_missing = view.stop - view.missing
+    present = frame.rows - n_missing
+    below = side.rows - with_missing * n_missing
+    if from_above:
+        below = present - below
+    missing_left = n_missing > 0 and with_missing != from_above
+    slope = rules.monotone[view.column] * (1 - 2 * from_above) if len(rules.monotone) else 0
+    if below == 0 or below == present:
+        below, missing_left, slope = present, False, 0
+    grade = grade_split(criterion, frame, side, node, rules, slope)
+    priority = rules.rank[view.column] << 32 | missing_left << 31 | below
+    if not wins(node, grade, priority):
+        return False
+    record_split(node, view, grade, priority)
+    node.below = below
+    node.by_category = False
+    node.missing_child = 1 - missing_left if n_missing else NONE_MISSING
+    return True
+
+
+@inlined
+def mark_threshold(entries: Ints, rows: Ints, node: Record, made: Record, goes_right: Ints) -> None:
+    """Mark each of the node's rows with its child, and note the two rows that the cut passes between."""
+    view = recorded_view(node)
+    rising, falling = view.turn - view.begin, view.present(node) - node.below
+    # Write one child everywhere, then visit the other's rows: the fewer, if both are listed.
+    visit_left = node.below <= rising and (2 * node.below < rising or view.stop - view.begin < node.end - node.start)
+    for place in range(np.uint32(node.start), np.uint32(node.end)):
+        goes_right[place] = visit_left
+    if visit_left:
+        start, end = view.begin, view.begin + node.below
+    elif node.below <= rising:
+        start, end = view.begin + node.below, view.missing
+    else:
+        start, end = view.turn, view.turn + falling
+    for index in range(np.uint64(start), np.uint64(end)):
+        goes_right[position(entries[index])] = not visit_left
+    for index in range(np.uint64(view.missing), np.uint64(view.stop)):
+        goes_right[position(entries[index])] = node.missing_child
+    made.low_row = view.row_at(entries, rows, node, node.below - 1)
+    made.high_row = view.row_at(entries, rows, node, node.below + 0) if falling else NO_ROW

@@ -1,0 +1,1 @@
+"""The one fitted form that every learner produces, and how rows pass through it."""

@@ -125,15 +125,21 @@ def _from_numpy(values: Array) -> Cells:
         case "O" | "T":
             return _from_objects(values.astype(object, copy=False))
         case "c":
-            raise BoxwoodError("Complex data not supported: give the real and imaginary parts as two columns.")
-    raise BoxwoodError(f"Values of type {values.dtype} cannot be used. Give numbers, text, booleans or dates.")
+            raise BoxwoodError(
+                "Complex data not supported: give the real and imaginary parts as two columns."
+            )
+    raise BoxwoodError(
+        f"Values of type {values.dtype} cannot be used. Give numbers, text, booleans or dates."
+    )
 
 
 def _from_objects(values: Array) -> Cells:
     """Any text makes the column a category. The values stay the objects that they are."""
     types = set(map(type, values))
     if any(kind.__name__ in _NULL_TYPES for kind in types):
-        gaps = np.fromiter((type(value).__name__ in _NULL_TYPES or value != value for value in values), np.bool_)
+        gaps = np.fromiter(
+            (type(value).__name__ in _NULL_TYPES or value != value for value in values), np.bool_
+        )
     else:
         gaps = values != values
     if gaps.any():
@@ -143,7 +149,9 @@ def _from_objects(values: Array) -> Cells:
         return bool(types) and all(issubclass(kind, kinds) for kind in types)
 
     if all_are(datetime.date, np.datetime64):
-        moments = np.array([None if gap else _in_utc(value) for value, gap in zip(values, gaps, strict=True)], "M8[us]")
+        moments = np.array(
+            [None if gap else _in_utc(value) for value, gap in zip(values, gaps, strict=True)], "M8[us]"
+        )
         return _from_numpy(moments.astype("M8[D]") if types == {datetime.date} else moments)
     if all_are(datetime.timedelta, np.timedelta64):
         return _from_numpy(np.where(gaps, None, values).astype("m8[us]"))  # type: ignore[call-overload]
@@ -194,13 +202,17 @@ def _from_polars(series: Any, expected: tuple[Value, ...]) -> Cells:
         distinct = series.unique().drop_nulls().cast(pl.String)
         return Cells(ColumnKind.CATEGORY, distinct.to_numpy(), _polars_codes(series.cast(pl.Enum(distinct))))
     if dtype.is_nested():
-        raise BoxwoodError(f"Column {series.name!r} holds lists or records. Drop it, or spread it over columns.")
+        raise BoxwoodError(
+            f"Column {series.name!r} holds lists or records. Drop it, or spread it over columns."
+        )
     if dtype.is_decimal() or dtype in (pl.Null, pl.Int128):
         series = series.cast(pl.Float64)
     elif dtype == pl.Time:
         series = series.cast(pl.Duration("ns"))
     elif series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
-        return replace(_from_numpy(series.fill_null(strategy="zero").to_numpy()), gaps=series.is_null().to_numpy())
+        return replace(
+            _from_numpy(series.fill_null(strategy="zero").to_numpy()), gaps=series.is_null().to_numpy()
+        )
     return _from_numpy(series.to_numpy())
 
 

@@ -48,6 +48,8 @@ class Schema:
     width: int
     names: tuple[Value, ...] | None = None  # None for an array
     others: dict[int, Column] = field(default_factory=dict)
+    had_missing: frozenset[int] = frozenset()  # in training
+    targets: tuple[Value, ...] | None = None  # the names of y's columns
 
     def column(self, index: int) -> Column:
         return self.others.get(index, NUMBERS)

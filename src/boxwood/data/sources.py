@@ -40,7 +40,11 @@ class Source:
         if self.library == "pandas":
             dtypes = set(self.data.dtypes.tolist())
             dtype = dtypes.pop()
-            return self.data.to_numpy() if not dtypes and isinstance(dtype, np.dtype) and dtype.kind in "fiu" else None
+            return (
+                self.data.to_numpy()
+                if not dtypes and isinstance(dtype, np.dtype) and dtype.kind in "fiu"
+                else None
+            )
         return self.data if self.library == "numpy" and self.data.dtype.kind in "fiu" else None
 
 
@@ -65,7 +69,9 @@ def native(thing: Any) -> Any:
     try:
         array = np.asarray(thing)
     except ValueError as error:
-        raise BoxwoodError("The rows differ in length. Give every row a value, or None, for each column.") from error
+        raise BoxwoodError(
+            "The rows differ in length. Give every row a value, or None, for each column."
+        ) from error
     # NumPy would turn the numbers of a mixed list into text.
     return np.array(thing, object) if array.dtype.kind in "US" and isinstance(thing, list | tuple) else array
 
@@ -91,7 +97,9 @@ def source_of(X: Any) -> Source:
         )
     if 0 in shape:
         what = "sample" if shape[0] == 0 else "feature"
-        raise BoxwoodError(f"The table is empty: it has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
+        raise BoxwoodError(
+            f"The table is empty: it has 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
+        )
     if type(data) is np.ndarray:
         return Source(data, "numpy")
     library = library_of(data)

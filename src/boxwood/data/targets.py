@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from boxwood.data.cells import Cells, cells_of, library_of
-from boxwood.data.schema import LEVELLED, TEMPORAL, plain_value
+from boxwood.data.schema import LEVELLED, TEMPORAL, Value, plain_value
 from boxwood.data.sources import is_sparse, native
 from boxwood.errors import BoxwoodError, counted, listed
 from boxwood.runtime.arrays import Array, Floats, Ints
@@ -21,7 +21,9 @@ def target_columns(y: Any, n_rows: int) -> list[Cells]:
     if len(data.shape) not in (1, 2) or 0 in data.shape[1:]:
         raise BoxwoodError(f"y must have one column, or one per output, but its shape is {data.shape}.")
     if data.shape[0] != n_rows:
-        raise BoxwoodError(f"X has {counted(n_rows, 'row')} but y has {data.shape[0]:,}. Give one target per row.")
+        raise BoxwoodError(
+            f"X has {counted(n_rows, 'row')} but y has {data.shape[0]:,}. Give one target per row."
+        )
     if len(data.shape) == 1:
         columns = [data]
     elif library_of(data) == "pandas":
@@ -34,11 +36,18 @@ def target_columns(y: Any, n_rows: int) -> list[Cells]:
     return targets
 
 
+def target_names(y: Any) -> tuple[Value, ...] | None:
+    names = (y.columns if len(y.shape) == 2 else [y.name]) if library_of(y) else [None]
+    return tuple(names) if all(type(name) is str and name for name in names) else None
+
+
 def _refuse_rows(bad: Array, what: str) -> None:
     if bad.any():
         others = int(bad.sum()) - 1
         also = f" and {counted(others, 'other')}" if others else ""
-        raise BoxwoodError(f"The target y is {what} in row {bad.argmax()}{also}, counting from 0. Drop such rows.")
+        raise BoxwoodError(
+            f"The target y is {what} in row {bad.argmax()}{also}, counting from 0. Drop such rows."
+        )
 
 
 def encode_labels(columns: list[Cells]) -> tuple[Ints, list[Array]]:
@@ -49,7 +58,11 @@ def encode_labels(columns: list[Cells]) -> tuple[Ints, list[Array]]:
             _refuse_mixed_types(column.values)
         cells = column.sorted()
         if cells.values.dtype.kind in "fO":
-            fractions = [value for value in cells.values.tolist() if isinstance(value, float) and not value.is_integer()]
+            fractions = [
+                value
+                for value in cells.values.tolist()
+                if isinstance(value, float) and not value.is_integer()
+            ]
             if fractions and column.codes is None:
                 raise BoxwoodError(
                     f"Unknown label type: continuous. The target y holds numbers such as {fractions[0]}, which are "
@@ -67,7 +80,9 @@ def _refuse_mixed_types(values: Array) -> None:
         for kind in set(map(type, values))
     }  # fmt: skip
     if len(families) > 1:
-        raise BoxwoodError(f"The labels in y mix types ({', '.join(sorted(families))}). Convert them all to one type.")
+        raise BoxwoodError(
+            f"The labels in y mix types ({', '.join(sorted(families))}). Convert them all to one type."
+        )
 
 
 def encode_amounts(columns: list[Cells]) -> Floats:
@@ -94,7 +109,9 @@ def _non_negative(given: Any, name: str) -> Floats:
     bad = ~((amounts >= 0) & (amounts < np.inf))
     if bad.any():
         where = ", ".join(map(str, np.argwhere(np.atleast_1d(bad))[0]))
-        raise BoxwoodError(f"{name} must be finite and not negative, but {name}[{where}] is {amounts[bad][0]}.")
+        raise BoxwoodError(
+            f"{name} must be finite and not negative, but {name}[{where}] is {amounts[bad][0]}."
+        )
     return amounts
 
 
@@ -105,11 +122,15 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if weight.ndim == 0:
         weight = np.full(n_rows, weight)
     if weight.shape != (n_rows,):
-        raise BoxwoodError(f"sample_weight needs one number for each of {n_rows:,} rows, but its shape is {weight.shape}.")
+        raise BoxwoodError(
+            f"sample_weight needs one number for each of {n_rows:,} rows, but its shape is {weight.shape}."
+        )
     with np.errstate(over="ignore"):
         total = weight.sum()
     if not 0 < total < np.inf:
-        raise BoxwoodError("The sum of sample_weight must be finite and above zero: at least one row must count.")
+        raise BoxwoodError(
+            "The sum of sample_weight must be finite and above zero: at least one row must count."
+        )
     return weight
 
 
@@ -117,9 +138,13 @@ def class_weights(given: Any, labels: Ints, classes: list[Array], weight: Floats
     """Outputs by classes, from scikit-learn's forms of `class_weight`."""
     if given is None:
         return None
-    per_output = given if isinstance(given, list) else [given] * (len(classes) if isinstance(given, str) else 1)
+    per_output = (
+        given if isinstance(given, list) else [given] * (len(classes) if isinstance(given, str) else 1)
+    )
     if len(per_output) != len(classes):
-        raise BoxwoodError(f"class_weight must be 'balanced', or a list of {len(classes)} dicts: one per output.")
+        raise BoxwoodError(
+            f"class_weight must be 'balanced', or a list of {len(classes)} dicts: one per output."
+        )
     weights = np.ones((len(classes), max(map(len, classes))))
     for output, (choice, known) in enumerate(zip(per_output, classes, strict=True)):
         if choice == "balanced":
@@ -133,8 +158,12 @@ def class_weights(given: Any, labels: Ints, classes: list[Array], weight: Floats
         by_name = {plain_value(label): amount for label, amount in choice.items()}
         # A fold may lack a class. But an unknown key beside an unweighted class is a misspelling.
         if (unknown := by_name.keys() - set(names)) and set(names) - by_name.keys():
-            raise BoxwoodError(f"class_weight names {listed(unknown)}, but the classes are {listed(names, 20)}.")
-        weights[output, : len(known)] = _non_negative([by_name.get(name, 1.0) for name in names], "class_weight")
+            raise BoxwoodError(
+                f"class_weight names {listed(unknown)}, but the classes are {listed(names, 20)}."
+            )
+        weights[output, : len(known)] = _non_negative(
+            [by_name.get(name, 1.0) for name in names], "class_weight"
+        )
     return weights
 
 

@@ -1,6 +1,7 @@
 """What every single-tree estimator does once it has a tree."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -8,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
-from boxwood.data.encoding import encode_table, learn_table
+from boxwood.data.encoding import columns_with_missing, encode_table, learn_table
 from boxwood.data.schema import LEVELLED, Schema
 from boxwood.data.targets import (
     checked_weights,
@@ -17,7 +18,9 @@ from boxwood.data.targets import (
     encode_amounts,
     encode_labels,
     target_columns,
+    target_names,
 )
+from boxwood.errors import BoxwoodError
 from boxwood.estimators.parameters import PARAMETERS, Allowed, check_parameters
 from boxwood.growing.cart import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats
@@ -48,20 +51,30 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
         """`n_rows` includes the rows of zero weight, which `sample` leaves out."""
 
     @abstractmethod
-    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
+    def _sample(
+        self, table: Any, schema: Schema, y: Any, weight: Floats | None
+    ) -> tuple[Sample, list[Array]]:
         """The rows with their encoded targets, and each output's classes if there are any."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. X is an array, a frame or a sparse matrix, and needs no encoding."""
-        check_parameters(self, self._parameter_rules)
+        self.check_parameters()
         table, schema = learn_table(X, self.categorical_features, self.n_jobs)
         weight = checked_weights(sample_weight, table.shape[0])
         sample, classes = self._sample(table, schema, y, weight)
         if weight is not None and not weight.all():
             sample = sample.select(weight > 0)
-        return self._adopt(self._learn(sample, table.shape[0]), schema, classes)
+        tree = self._learn(sample, table.shape[0])
+        had_missing = columns_with_missing(table, tree.used_columns)
+        return self.adopt(tree, replace(schema, had_missing=had_missing, targets=target_names(y)), classes)
 
-    def _adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
+    def check_parameters(self) -> None:
+        check_parameters(self, self._parameter_rules)
+
+    def classes_by_output(self) -> list[Array]:
+        return []
+
+    def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
         """Take on a fitted state, whether it was grown, edited or read from a file."""
         self.tree_, self.schema_ = tree, schema
         self.n_features_in_, self.n_outputs_ = schema.width, tree.n_outputs
@@ -71,15 +84,11 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
             vars(self).pop("feature_names_in_", None)
         return self
 
-    def _fitted_tree(self) -> Tree:
-        try:
-            return self.tree_
-        except AttributeError:
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.") from None
-
     def _answer(self, X: Any, answers: Array | None) -> Array:
-        tree = self._fitted_tree()
-        return route(tree, encode_table(X, self.schema_, tree.used_columns, self.n_jobs), answers, self.n_jobs)
+        tree = fitted_tree(self)
+        return route(
+            tree, encode_table(X, self.schema_, tree.used_columns, self.n_jobs), answers, self.n_jobs
+        )
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
         """The node in which each row ends."""
@@ -87,23 +96,23 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A sparse matrix, rows by nodes, that marks the nodes each row passes."""
-        return paths(self._fitted_tree(), self.apply(X))
+        return paths(fitted_tree(self), self.apply(X))
 
     def get_depth(self) -> int:
-        return self._fitted_tree().max_depth
+        return fitted_tree(self).max_depth
 
     def get_n_leaves(self) -> int:
-        return self._fitted_tree().n_leaves
+        return fitted_tree(self).n_leaves
 
     @property
     def feature_importances_(self) -> Floats:
         """Each column's share of the fall in impurity."""
-        return self._fitted_tree().compute_feature_importances()
+        return fitted_tree(self).compute_feature_importances()
 
     @property
     def is_categorical_(self) -> Flags | None:
         """Which columns are categories, ordered or not; None if there are none."""
-        self._fitted_tree()
+        fitted_tree(self)
         flags: Flags = np.any([self.schema_.has_kind(kind) for kind in LEVELLED], axis=0)
         return flags if flags.any() else None
 
@@ -113,36 +122,57 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return tags
 
 
+def fitted_tree(model: Any) -> Tree:
+    if not isinstance(model, TreeModel):
+        raise BoxwoodError(
+            f"Expected a Boxwood tree, but got a {type(model).__module__}.{type(model).__name__}."
+        )
+    try:
+        return model.tree_
+    except AttributeError:
+        raise NotFittedError(f"This {type(model).__name__} is not fitted yet. Call fit first.") from None
+
+
 class TreeClassifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
     class_weight: Any
     costs: Any
 
-    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
+    def _sample(
+        self, table: Any, schema: Schema, y: Any, weight: Floats | None
+    ) -> tuple[Sample, list[Array]]:
         labels, classes = encode_labels(target_columns(y, table.shape[0]))
         n_classes = np.array([len(known) for known in classes], np.intp)
         emphasis = class_weights(self.class_weight, labels, classes, weight)
-        return Sample(table, schema, labels, weight, n_classes, emphasis, cost_matrix(self.costs, classes)), classes
+        return Sample(
+            table, schema, labels, weight, n_classes, emphasis, cost_matrix(self.costs, classes)
+        ), classes
 
-    def _adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
+    def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
         self.classes_: Any = classes if tree.n_outputs > 1 else classes[0]
         self.n_classes_: Any = tree.n_classes if tree.n_outputs > 1 else len(classes[0])
-        return super()._adopt(tree, schema, classes)
+        return super().adopt(tree, schema, classes)
+
+    def classes_by_output(self) -> list[Array]:
+        return self.classes_ if self.n_outputs_ > 1 else [self.classes_]  # type: ignore[no-any-return]
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """The likeliest class or, with `costs`, the one with the lowest expected cost."""
-        decisions = self._fitted_tree().decisions
+        decisions = fitted_tree(self).decisions
         if self.n_outputs_ == 1:
             if self.classes_.dtype != object and len(decisions) < 4 * getattr(X, "shape", (0,))[0]:
                 return self._answer(X, self.classes_.take(decisions[:, 0]))  # saves a pass over the rows
             return self.classes_.take(self._answer(X, decisions.ravel()))  # type: ignore[no-any-return]
-        columns = [known.take(chosen) for known, chosen in zip(self.classes_, self._answer(X, decisions).T, strict=True)]
+        columns = [
+            known.take(chosen)
+            for known, chosen in zip(self.classes_, self._answer(X, decisions).T, strict=True)
+        ]
         if len({column.dtype.kind for column in columns}) > 1:
             columns = [column.astype(object) for column in columns]
         return np.column_stack(columns)
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Rows by classes, in the order of `classes_`; a list of those for several outputs."""
-        shares = self._answer(X, self._fitted_tree().value)
+        shares = self._answer(X, fitted_tree(self).value)
         if self.n_outputs_ == 1:
             return shares[:, 0]
         return [shares[:, output, :count] for output, count in enumerate(self.n_classes_)]
@@ -159,9 +189,11 @@ class TreeClassifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
 
 
 class TreeRegressor(RegressorMixin, TreeModel):  # type: ignore[misc]
-    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
+    def _sample(
+        self, table: Any, schema: Schema, y: Any, weight: Floats | None
+    ) -> tuple[Sample, list[Array]]:
         return Sample(table, schema, encode_amounts(target_columns(y, table.shape[0])), weight), []
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
-        values = self._fitted_tree().value[:, :, 0]
+        values = fitted_tree(self).value[:, :, 0]
         return self._answer(X, values[:, 0] if self.n_outputs_ == 1 else values)

@@ -38,7 +38,9 @@ def node_arrays(
     threshold = np.full(len(made), float(NO_COLUMN))
     cut = np.flatnonzero(kind == Kind.THRESHOLD)
     edge_values = {
-        column: _cut_points(schema, np.full(len(rows), column), *(_cells(matrix, ends, column) for ends in rows.T))
+        column: _cut_points(
+            schema, np.full(len(rows), column), *(_cells(matrix, ends, column) for ends in rows.T)
+        )
         for column, rows in edges.items()
     }
 
@@ -95,7 +97,9 @@ def _snap_to_edges(points: Floats, these: Ints, low: Floats, high: Floats, edges
     points[these[first < end]] = edges[((first + end - 1) // 2)[first < end]]
 
 
-def class_totals(made: Array, rows: Ints, labels: Ints, weight: Floats | None, most_classes: int) -> ClassTotals:
+def class_totals(
+    made: Array, rows: Ints, labels: Ints, weight: Floats | None, most_classes: int
+) -> ClassTotals:
     """`rows` are the table's rows by position; `labels` and `weight` are by row."""
     leaves = np.flatnonzero(made["column"] == NO_SPLIT)
     room = int(np.minimum(made["count"][leaves], most_classes).sum()) * labels.shape[1]

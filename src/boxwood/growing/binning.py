@@ -15,7 +15,9 @@ def bin_lists(lists: Lists, is_category: Flags, max_bins: int) -> dict[int, Ints
     entries = lists.entries
     if isinstance(lists, DenseLists):
         columns = np.flatnonzero(~is_category)
-        stretches = [(column, entries[column * lists.n_rows :][: lists.n_rows], max_bins, False) for column in columns]
+        stretches = [
+            (column, entries[column * lists.n_rows :][: lists.n_rows], max_bins, False) for column in columns
+        ]
     else:
         ends = np.searchsorted(entries >> 32, np.arange(3 * len(is_category) + 1))
         stretches = []

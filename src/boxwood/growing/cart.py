@@ -11,15 +11,13 @@ from boxwood.growing.assembly import class_totals, node_arrays, send_missing_to_
 from boxwood.growing.binning import bin_lists
 from boxwood.growing.criteria.choice import Scoring, scoring_for
 from boxwood.growing.grower import FEWEST_SHARED_CELLS, Grower, Grown, Search
-from boxwood.growing.records import Rules
+from boxwood.growing.records import COLUMN, RULES
 from boxwood.growing.sorting import dense_lists, sparse_lists
-from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.threads import thread_count
 from boxwood.tree import walks
 from boxwood.tree.routing import route
 from boxwood.tree.structure import ClassTotals, Tree
-
-NO_CONSTRAINTS = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -93,41 +91,62 @@ def _grow(sample: Sample, weight: Floats | None, settings: Settings) -> Tree:
 
     n_features, outputs = sample.table.shape[1], sample.target.shape[1]
     if sample.n_classes is None:
-        tree = Tree(n_features, np.ones(outputs, np.intp), estimates=grown.values * scoring.value_unit, **arrays)
+        tree = Tree(
+            n_features, np.ones(outputs, np.intp), estimates=grown.values * scoring.value_unit, **arrays
+        )
     else:
         most_classes = int(sample.n_classes.max())
         tree = Tree(
             n_features,
             sample.n_classes,
-            class_totals=class_totals(grown.made, scoring.criterion.rows, sample.target, sample.weight, most_classes),
+            class_totals=class_totals(
+                grown.made, scoring.criterion.rows, sample.target, sample.weight, most_classes
+            ),
             class_weight=None if sample.class_weight is None else sample.class_weight.ravel(),
             costs=sample.costs,
             estimates=None if settings.monotone is None else _bounded_probabilities(grown.values, sample),
             **arrays,
         )
-    send_missing_to_heavier(tree, tree.weighted_n_node_samples if weight is sample.weight else tree.sample_weight)
+    send_missing_to_heavier(
+        tree, tree.weighted_n_node_samples if weight is sample.weight else tree.sample_weight
+    )
     return tree if grown.surplus is None else tree.collapsed(grown.surplus)
 
 
-def _search(sample: Sample, scoring: Scoring, settings: Settings, threads: int) -> tuple[Grown, dict[int, Ints]]:
+def _search(
+    sample: Sample, scoring: Scoring, settings: Settings, threads: int
+) -> tuple[Grown, dict[int, Ints]]:
     """The sorted lists are the fit's largest arrays, and live only as long as this call."""
     table, n_categories = sample.table, sample.schema.n_categories
     n_rows, n_columns = table.shape
     lists = dense_lists(table, threads) if isinstance(table, np.ndarray) else sparse_lists(table)
     edges = {} if settings.max_bins is None else bin_lists(lists, n_categories > 0, settings.max_bins)
-    least_gain = settings.min_impurity_decrease * scoring.total_weight
-    rules = Rules(
-        max_depth=min(settings.max_depth or n_rows, n_rows),
-        min_rows_to_split=min(max(settings.min_samples_split, 2 * settings.min_samples_leaf), n_rows + 1),
-        min_leaf_rows=min(settings.min_samples_leaf, n_rows),
-        min_leaf_weight=settings.min_weight_fraction_leaf * scoring.total_weight * (1 - 1e-12) or -math.inf,
-        min_gain=least_gain and (least_gain / scoring.impurity_unit if scoring.impurity_unit else math.inf),
-        random_cuts=settings.random_cuts,
-        monotone=NO_CONSTRAINTS if settings.monotone is None else settings.monotone,
-        rank=np.arange(n_columns) if settings.seed is None else np.random.default_rng(settings.seed).permutation(n_columns),
-    )
+    columns = np.zeros(n_columns, COLUMN)
+    columns["rank"] = np.arange(n_columns)
+    if settings.seed is not None:
+        np.random.default_rng(settings.seed).shuffle(columns)
+    if settings.monotone is not None:
+        columns["slope"] = settings.monotone
     search = Search(settings.max_leaf_nodes, settings.max_features or n_columns, settings.seed or 0, threads)
-    return Grower(table, lists, n_categories, scoring, rules, search).grow(), edges
+    return Grower(
+        table, lists, n_categories, scoring, _rules(settings, scoring, n_rows), columns, search
+    ).grow(), edges
+
+
+def _rules(settings: Settings, scoring: Scoring, n_rows: int) -> Record:
+    rules = np.zeros(1, RULES)[0]
+    rules["max_depth"] = min(settings.max_depth or n_rows, n_rows)
+    rules["min_rows_to_split"] = min(
+        max(settings.min_samples_split, 2 * settings.min_samples_leaf), n_rows + 1
+    )
+    rules["min_leaf_rows"] = min(settings.min_samples_leaf, n_rows)
+    rules["min_leaf_weight"] = (
+        settings.min_weight_fraction_leaf * scoring.total_weight * (1 - 1e-12) or -math.inf
+    )
+    if least_gain := settings.min_impurity_decrease * scoring.total_weight:
+        rules["min_gain"] = least_gain / scoring.impurity_unit if scoring.impurity_unit else math.inf
+    rules["random_cuts"], rules["is_monotone"] = settings.random_cuts, settings.monotone is not None
+    return rules
 
 
 def _bounded_probabilities(second_share: Floats, sample: Sample) -> Floats:

@@ -23,7 +23,7 @@ from boxwood.growing.contest import (
 )
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.lists import NEW_VALUE, DenseLists, View, position
-from boxwood.growing.records import NO_SPLIT, NONE_MISSING, Frame, Rules, Side
+from boxwood.growing.records import NO_SPLIT, NONE_MISSING, Frame, Side
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 
@@ -67,7 +67,14 @@ def make_groups(most_categories: int, width: int) -> Groups:
 
 @kernel
 def search_categories(
-    criterion: Criterion, lists: DenseLists, nodes: Array, rules: Rules, groups: Groups, job: int, marks: Marks
+    criterion: Criterion,
+    lists: DenseLists,
+    nodes: Array,
+    rules: Record,
+    columns: Array,
+    groups: Groups,
+    job: int,
+    marks: Marks,
 ) -> None:
     """As `search_thresholds`. A subset is not stored: the job `MARK` finds the winner's again, and applies it."""
     for index in range(1 if job == ONE_COLUMN_EACH else len(nodes)):
@@ -79,7 +86,8 @@ def search_categories(
             view = recorded_view(node) if job == MARK else lists.column_at(node, cursor)[0]
             if job == ONE_COLUMN_EACH:
                 node = nodes[view.column]
-            if job != MARK and grade_to_reach(node, view, rules) > PERFECT:
+            rank = columns[view.column].rank
+            if job != MARK and grade_to_reach(node, view.column, rank) > PERFECT:
                 continue
             entries = lists.entries[view.begin : view.stop]
             count = _find_groups(entries, groups.starts)
@@ -88,8 +96,8 @@ def search_categories(
             grade = _best_subset(criterion, frame, entries, groups, count, node, rules, view.column)
             if job == MARK:
                 _mark(criterion.rows, entries, groups, count, node, view, marks)
-            elif wins(node, grade, rules.rank[view.column] << 32):
-                record_split(node, view, grade, rules.rank[view.column] << 32)
+            elif wins(node, grade, rank << 32):
+                record_split(node, view, grade, rank << 32)
                 node.by_category = True
                 node.below = count - (view.missing < view.stop)
 
@@ -106,7 +114,14 @@ def _find_groups(entries: Ints, starts: Ints) -> Any:
 
 @inlined
 def _best_subset(
-    criterion: Criterion, frame: Frame, entries: Ints, groups: Groups, count: int, node: Record, rules: Rules, column: int
+    criterion: Criterion,
+    frame: Frame,
+    entries: Ints,
+    groups: Groups,
+    count: int,
+    node: Record,
+    rules: Record,
+    column: int,
 ) -> Any:
     """Leaves the subset in `groups.chosen`, and returns its grade.
 
@@ -114,11 +129,17 @@ def _best_subset(
     """
     chosen = groups.chosen
     for group in range(count):
-        criterion.tabulate(frame, entries[groups.starts[group] : groups.starts[group + 1]], groups.sums[group])
+        criterion.tabulate(
+            frame, entries[groups.starts[group] : groups.starts[group + 1]], groups.sums[group]
+        )
         chosen[group] = False
     one_dimensional = criterion.is_one_dimensional(frame)
-    order_suffices = one_dimensional and rules.min_leaf_rows == 1 and rules.min_leaf_weight <= 0 and not len(rules.monotone)
-    enumerate_all = count <= (QUICKER_TO_ENUMERATE if order_suffices else MOST_TO_ENUMERATE) and not rules.random_cuts
+    order_suffices = (
+        one_dimensional and rules.min_leaf_rows == 1 and rules.min_leaf_weight <= 0 and not rules.is_monotone
+    )
+    enumerate_all = (
+        count <= (QUICKER_TO_ENUMERATE if order_suffices else MOST_TO_ENUMERATE) and not rules.random_cuts
+    )
     order, steps = groups.order[0], count - 1
     if rules.random_cuts:
         steps = _shuffle_half(order, count, draw(node.seed, column))
@@ -131,36 +152,38 @@ def _best_subset(
     side = criterion.clear(frame)
     best, best_step = BARRED, 0
     for step in range(1, steps + 1):
-        side = _switch(criterion, frame, side, entries, groups, _lowest_bit(step) if enumerate_all else order[step - 1])
+        side = _switch(
+            criterion, frame, side, entries, groups, _lowest_bit(step) if enumerate_all else order[step - 1]
+        )
         if step == steps or not rules.random_cuts:
             grade = grade_split(criterion, frame, side, node, rules, 0)
             if grade > best:
                 best, best_step = grade, step
-    if enumerate_all:
+    if enumerate_all or order_suffices or rules.random_cuts:
         for group in range(count):
-            chosen[group] = (best_step ^ (best_step >> 1)) >> group & 1  # the steps follow a Gray code
-        return best
-    for step in range(steps, best_step, -1):
-        side = _switch(criterion, frame, side, entries, groups, order[step - 1])
-    if order_suffices or rules.random_cuts:
+            if enumerate_all:
+                chosen[group] = (best_step ^ (best_step >> 1)) >> group & 1  # the steps follow a Gray code
+            elif best_step <= group < steps:
+                chosen[order[group]] = False
         return best
 
-    untried = count
-    for attempt in range(IMPROVING_PASSES * count):
+    for step in range(best_step, steps):
+        side = _switch(criterion, frame, side, entries, groups, order[step])
+    attempt, last_gain, undoing = 0, -1, False
+    while attempt <= last_gain + count and attempt < IMPROVING_PASSES * count:
         side = _switch(criterion, frame, side, entries, groups, attempt % count)
-        grade = grade_split(criterion, frame, side, node, rules, 0)
+        grade = BARRED if undoing else grade_split(criterion, frame, side, node, rules, 0)
         if grade > best:
-            best, untried = grade, count
-        else:
-            side = _switch(criterion, frame, side, entries, groups, attempt % count)
-        untried -= 1
-        if untried == 0:
-            break
+            best, last_gain = grade, attempt
+        undoing = not undoing and last_gain != attempt
+        attempt += not undoing
     return best
 
 
 @inlined
-def _switch(criterion: Criterion, frame: Frame, side: Side, entries: Ints, groups: Groups, group: int) -> Side:
+def _switch(
+    criterion: Criterion, frame: Frame, side: Side, entries: Ints, groups: Groups, group: int
+) -> Side:
     sign = 1 - 2 * groups.chosen[group]
     groups.chosen[group] = sign > 0
     members = entries[groups.starts[group] : groups.starts[group + 1]]
@@ -245,7 +268,9 @@ def _sort_by_key(groups: Groups, count: int, least_range: float) -> None:
 
 
 @inlined
-def _mark(rows: Ints, entries: Ints, groups: Groups, count: int, node: Record, view: View, marks: Marks) -> None:
+def _mark(
+    rows: Ints, entries: Ints, groups: Groups, count: int, node: Record, view: View, marks: Marks
+) -> None:
     """The first category's side is the left one."""
     node.missing_child = NONE_MISSING
     for group in range(count):

@@ -8,8 +8,8 @@ import numpy as np
 from boxwood.growing.contest import ALL_COLUMNS, PERFECT, draw, grade_to_reach
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.lists import NEW_VALUE, Lists, View
-from boxwood.growing.records import ZERO_ROW, Rules
-from boxwood.growing.thresholds import move_all, offer_cut
+from boxwood.growing.records import ZERO_ROW
+from boxwood.growing.thresholds import offer_cut
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.matrices import Matrix
@@ -53,7 +53,9 @@ def _varies(entries: Ints, view: View, node: Record) -> bool:
 
 
 @kernel
-def try_random_thresholds(criterion: Criterion, lists: Lists, nodes: Array, rules: Rules, table: Matrix) -> None:
+def try_random_thresholds(
+    criterion: Criterion, lists: Lists, nodes: Array, rules: Record, columns: Array, table: Matrix
+) -> None:
     """Offer one cut per column, uniform between its ends at the node. Missing rows go to a random side."""
     for index in range(len(nodes)):
         node = nodes[index]
@@ -63,10 +65,15 @@ def try_random_thresholds(criterion: Criterion, lists: Lists, nodes: Array, rule
         cursor, last = lists.span(node)
         while cursor < last:
             view, cursor = lists.column_at(node, cursor)
-            if grade_to_reach(node, view, rules) > PERFECT or view.present(node) == 0:
+            if (
+                grade_to_reach(node, view.column, columns[view.column].rank) > PERFECT
+                or view.present(node) == 0
+            ):
                 continue
             bits = draw(draw(node.seed, view.column), view.column)
-            below = _rows_below(table, lists.entries, criterion.rows, view, node, (bits >> np.uint64(11)) / 2.0**53)
+            below = _rows_below(
+                table, lists.entries, criterion.rows, view, node, (bits >> np.uint64(11)) / 2.0**53
+            )
             above, rising = view.present(node) - below, view.turn - view.begin
             # Sweep the side whose rows are all listed; of two such, the smaller.
             from_above = below > rising or (above < below and view.stop - view.begin == frame.rows)
@@ -77,10 +84,20 @@ def try_random_thresholds(criterion: Criterion, lists: Lists, nodes: Array, rule
             else:
                 start, end = view.begin + below, view.missing
             missing_left = above > 0 and bits & np.uint64(1) == 1
-            side = move_all(criterion, frame, criterion.clear(frame), lists.entries[start:end])
+            side = criterion.move_all(frame, criterion.clear(frame), lists.entries[start:end])
             if missing_left != from_above:
-                side = move_all(criterion, frame, side, lists.entries[view.missing : view.stop])
-            offer_cut(criterion, frame, side, view, node, rules, from_above, missing_left != from_above)
+                side = criterion.move_all(frame, side, lists.entries[view.missing : view.stop])
+            offer_cut(
+                criterion,
+                frame,
+                side,
+                view,
+                node,
+                rules,
+                columns[view.column],
+                from_above,
+                missing_left != from_above,
+            )
 
 
 @inlined

@@ -12,7 +12,7 @@ import numpy as np
 
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.lists import View
-from boxwood.growing.records import Frame, Rules, Side
+from boxwood.growing.records import Frame, Side
 from boxwood.runtime.arrays import Array, Record
 from boxwood.runtime.compiling import inlined, kernel
 
@@ -36,13 +36,15 @@ def bar_for(node: Record, grade: float) -> Any:
 
 
 @inlined
-def grade_split(criterion: Criterion, frame: Frame, side: Side, node: Record, rules: Rules, slope: int) -> Any:
+def grade_split(
+    criterion: Criterion, frame: Frame, side: Side, node: Record, rules: Record, slope: int
+) -> Any:
     """`slope` is 1 if the swept side must predict no more than the rest, -1 if no less, else 0."""
     if side.rows < rules.min_leaf_rows or frame.rows - side.rows < rules.min_leaf_rows:
         return BARRED
     if side.weight < rules.min_leaf_weight or frame.weight - side.weight < rules.min_leaf_weight:
         return BARRED
-    if len(rules.monotone):
+    if rules.is_monotone:
         swept, rest = criterion.predictions(frame, side)
         slack = 1e-13 * abs(swept)  # predictions are clipped later, so equal ones can pass
         low, high = (swept, rest) if swept < rest else (rest, swept)
@@ -61,11 +63,11 @@ def wins(node: Record, grade: float, priority: int) -> Any:
 
 
 @inlined
-def grade_to_reach(node: Record, view: View, rules: Rules) -> Any:
+def grade_to_reach(node: Record, column: int, rank: int) -> Any:
     """The least grade with which this column can win. Above `PERFECT` if it is not to be searched."""
-    if node.cutoff != ALL_COLUMNS and draw(node.seed, view.column) > node.cutoff:
+    if node.cutoff != ALL_COLUMNS and draw(node.seed, column) > node.cutoff:
         return math.inf
-    return node.grade + (rules.rank[view.column] > node.priority >> 32)
+    return node.grade + (rank > node.priority >> 32)
 
 
 @inlined

@@ -48,7 +48,9 @@ def _find_decimals(low: Floats, high: Floats, powers: Floats, found: Floats, exp
             if abs(digits) >= EXACT_DIGITS:
                 break
             is_exact = abs(exponent) <= EXACT_EXPONENT
-            decimal = digits / powers[-exponent - LOWEST_EXPONENT] if is_exact and exponent < 0 else digits * power
+            decimal = (
+                digits / powers[-exponent - LOWEST_EXPONENT] if is_exact and exponent < 0 else digits * power
+            )
             if abs(decimal - middle) <= 2 * REACH * half * (1 - 1e-6) and start <= decimal < end:
                 found[gap], exponents[gap] = (decimal, 0) if is_exact else (digits, exponent)
                 unfinished |= not is_exact

@@ -8,7 +8,7 @@ import numpy as np
 from boxwood.growing.contest import ALL_COLUMNS, LAST_PRIORITY, draw, grade_of
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.lists import FLAG_BITS
-from boxwood.growing.records import NO_ROW, NO_SPLIT, Rules
+from boxwood.growing.records import NO_ROW, NO_SPLIT
 from boxwood.growing.thresholds import mark_threshold
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
@@ -119,7 +119,7 @@ def _rearrange(values: Array, shift: Ints, spare: Floats) -> None:
 
 
 @kernel
-def open_nodes(criterion: Criterion, nodes: Array, rules: Rules, made: Array, values: Floats) -> None:
+def open_nodes(criterion: Criterion, nodes: Array, rules: Record, made: Array, values: Floats) -> None:
     """Total the rows of new nodes, record them as leaves, and decide which may be split."""
     for index in range(len(nodes)):
         node = nodes[index]
@@ -140,16 +140,16 @@ def open_nodes(criterion: Criterion, nodes: Array, rules: Rules, made: Array, va
 
 
 @kernel
-def narrow_bounds(nodes: Array, children: Array, monotone: Ints, made: Array, values: Floats) -> None:
+def narrow_bounds(nodes: Array, children: Array, columns: Array, made: Array, values: Floats) -> None:
     """Below a split on a constrained column, each side keeps to its half of the range of predictions."""
     for index in range(len(nodes)):
         node = nodes[index]
         if node.column == NO_SPLIT:
             continue
         low, high = children[node.first_child], children[node.first_child + 1]
-        if monotone[node.column] < 0:
+        if columns[node.column].slope < 0:
             low, high = high, low
-        if monotone[node.column] and made[node.id].high_row != NO_ROW:
+        if columns[node.column].slope and made[node.id].high_row != NO_ROW:
             low.upper = high.lower = _clip(0.5 * values[low.id, 0] + 0.5 * values[high.id, 0], node)
         for child in (low, high):
             values[child.id, 0] = _clip(values[child.id, 0], child)

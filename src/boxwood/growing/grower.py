@@ -17,9 +17,9 @@ from boxwood.growing.contest import PERFECT, keep_winners
 from boxwood.growing.criteria.choice import Scoring
 from boxwood.growing.dividing import Moves, divide, narrow_bounds, open_nodes, plan_children, share_nodes
 from boxwood.growing.lists import DenseLists, Lists, follow_splits
-from boxwood.growing.records import MADE, NO_SPLIT, NODE, Rules
+from boxwood.growing.records import MADE, NO_SPLIT, NODE
 from boxwood.growing.thresholds import search_thresholds
-from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.matrices import as_matrix
 from boxwood.runtime.progress import progress_watcher
 from boxwood.runtime.threads import run_tasks
@@ -34,7 +34,7 @@ COLUMNS_PER_MOVE = 4
 
 @dataclass(frozen=True)
 class Search:
-    """How the grower looks for splits, beyond the `Rules` that its kernels follow."""
+    """How the grower looks for splits, beyond the `RULES` that its kernels follow."""
 
     max_leaves: int | None
     columns_per_node: int
@@ -58,13 +58,23 @@ class _Share(NamedTuple):
 
 
 class Grower:
-    def __init__(self, table: Any, lists: Lists, n_categories: Ints, scoring: Scoring, rules: Rules, search: Search):
+    def __init__(
+        self,
+        table: Any,
+        lists: Lists,
+        n_categories: Ints,
+        scoring: Scoring,
+        rules: Record,
+        columns: Array,
+        search: Search,
+    ):
         self.table, self.lists, self.scoring, self.rules, self.search = table, lists, scoring, rules, search
+        self.columns, self.random_cuts = columns, bool(rules["random_cuts"])
         self.n_rows, self.n_columns = table.shape
         self.is_category = n_categories > 0
         self.is_dense = isinstance(lists, DenseLists)
         self.cells_per_row = len(lists.entries) / self.n_rows
-        self.whole = self._share(np.argsort(rules.rank).astype(np.int32))
+        self.whole = self._share(np.argsort(columns["rank"]).astype(np.int32))
 
         workers = range(search.threads)
         self.criteria = [scoring.for_thread() for _ in workers]
@@ -72,7 +82,9 @@ class Grower:
         self.spares = [np.empty(longest + 1, lists.entries.dtype) for _ in workers]
         most_categories = min(int(n_categories.max()), self.n_rows)
         self.groups = [make_groups(most_categories, scoring.group_width) for _ in workers if most_categories]
-        self.moves = Moves(np.empty(self.n_rows, np.uint8), np.empty(self.n_rows, np.int32), np.empty(self.n_rows))
+        self.moves = Moves(
+            np.empty(self.n_rows, np.uint8), np.empty(self.n_rows, np.int32), np.empty(self.n_rows)
+        )
         self.marks = Marks(self.moves.goes_right, np.empty((0, 3), np.int32))
 
         self.n_nodes = 1
@@ -89,14 +101,18 @@ class Grower:
                 self._report(nodes)
         elif nodes["column"][0] != NO_SPLIT:
             surplus = self._grow_best_first(nodes, self.search.max_leaves)
-        return Grown(self.made[: self.n_nodes], self.values[: self.n_nodes], np.concatenate(self.levels), surplus)
+        return Grown(
+            self.made[: self.n_nodes], self.values[: self.n_nodes], np.concatenate(self.levels), surplus
+        )
 
     def _grow_best_first(self, fresh: Array, max_leaves: int) -> Flags:
         """Split at once every node that would be chosen if no better ones turned up below the others."""
         waiting, gains = fresh[:0], np.empty(0)
         while len(fresh):
             can_split = fresh["column"] != NO_SPLIT
-            gains = np.append(gains, np.where(can_split, fresh["grade"] / PERFECT, -1.0) * (fresh["loss"] + ~can_split))
+            gains = np.append(
+                gains, np.where(can_split, fresh["grade"] / PERFECT, -1.0) * (fresh["loss"] + ~can_split)
+            )
             waiting = np.concatenate((waiting, fresh.compress(can_split)), dtype=NODE)
             chosen = best_splits(self.made[: self.n_nodes], gains, max_leaves)
             is_due = chosen[waiting["id"]]
@@ -111,7 +127,7 @@ class Grower:
         record["lower"], record["upper"] = -np.inf, np.inf
         record["end_entry"] = 0 if self.is_dense else len(self.lists.entries)
         open_nodes(self.criteria[0], root, self.rules, self.made, self.values)
-        if self.rules.random_cuts or self._samples_columns:
+        if self.random_cuts or self._samples_columns:
             self._search(root[:0], root, self.n_rows, self.n_rows)
             return root
 
@@ -122,7 +138,7 @@ class Grower:
         shares = self._column_shares(self.n_rows, threads)
         run_tasks(lambda worker, share: self._find(worker, share, by_column, True), shares, threads)
         order = np.argsort(np.where(by_column["column"] == NO_SPLIT, 1.0, -by_column["grade"]), kind="stable")
-        self.rules.rank[order] = np.arange(self.n_columns)
+        self.columns["rank"][order] = np.arange(self.n_columns)
         self.whole = self._share(order.astype(np.int32))
         return by_column[order[0] : order[0] + 1].copy()
 
@@ -135,15 +151,36 @@ class Grower:
         first_id = self._make_room(n_children)
         marks = Marks(self.moves.goes_right, np.empty((n_levels, 3), np.int32)) if n_levels else None
 
+        target = self.scoring.criterion.target.reshape(self.n_rows, -1)
+
         def divide_some(worker: int, task: tuple[Array, Array]) -> None:
             parents, their_children = task
             criterion = self.criteria[worker]
             if marks and self.whole.categories:
-                search_categories(criterion, self.whole.categories, parents, self.rules, self.groups[worker], MARK, marks)
-            divide(*criterion[:3], self.lists.entries, parents, children, first_id, self.made, self.moves)
+                search_categories(
+                    criterion,
+                    self.whole.categories,
+                    parents,
+                    self.rules,
+                    self.columns,
+                    self.groups[worker],
+                    MARK,
+                    marks,
+                )
+            divide(
+                criterion.rows,
+                target,
+                criterion.weight,
+                self.lists.entries,
+                parents,
+                children,
+                first_id,
+                self.made,
+                self.moves,
+            )
             open_nodes(criterion, their_children, self.rules, self.made, self.values)
-            if len(self.rules.monotone):
-                narrow_bounds(parents, children, self.rules.monotone, self.made, self.values)
+            if self.rules["is_monotone"]:
+                narrow_bounds(parents, children, self.columns, self.made, self.values)
 
         threads = self._threads_for(rows * COLUMNS_PER_MOVE)
         run_tasks(divide_some, self._node_shares(nodes, children, rows, threads), threads)
@@ -156,7 +193,11 @@ class Grower:
         """Follow the parents' splits in the lists, and find the children's best splits."""
         threads = self._threads_for(rows * self.cells_per_row)
         task_rows = min(rows / threads / 2, MOST_CELLS_PER_TASK / max(self.cells_per_row, 1))
-        if self.is_dense and largest > task_rows and (threads > 1 or rows * self.n_columns > MOST_CELLS_PER_TASK):
+        if (
+            self.is_dense
+            and largest > task_rows
+            and (threads > 1 or rows * self.n_columns > MOST_CELLS_PER_TASK)
+        ):
             self._search_by_column(parents, children, self._column_shares(rows, threads), threads)
             return
 
@@ -188,13 +229,24 @@ class Grower:
 
     def _find(self, worker: int, share: _Share, nodes: Array, one_column_each: bool) -> None:
         criterion = self.criteria[worker]
-        if share.ordered and self.rules.random_cuts:
-            try_random_thresholds(criterion, share.ordered, nodes, self.rules, as_matrix(self.table))
+        if share.ordered and self.random_cuts:
+            try_random_thresholds(
+                criterion, share.ordered, nodes, self.rules, self.columns, as_matrix(self.table)
+            )
         elif share.ordered:
-            search_thresholds(criterion, share.ordered, nodes, self.rules, one_column_each)
+            search_thresholds(criterion, share.ordered, nodes, self.rules, self.columns, one_column_each)
         if share.categories:
             job = ONE_COLUMN_EACH if one_column_each else SEARCH
-            search_categories(criterion, share.categories, nodes, self.rules, self.groups[worker], job, self.marks)
+            search_categories(
+                criterion,
+                share.categories,
+                nodes,
+                self.rules,
+                self.columns,
+                self.groups[worker],
+                job,
+                self.marks,
+            )
 
     @property
     def _samples_columns(self) -> bool:
@@ -202,7 +254,9 @@ class Grower:
 
     def _draw_columns(self, nodes: Array) -> None:
         if self._samples_columns:
-            draw_columns(self.whole.every, nodes, self.search.columns_per_node, np.empty(self.n_columns, np.uint64))
+            draw_columns(
+                self.whole.every, nodes, self.search.columns_per_node, np.empty(self.n_columns, np.uint64)
+            )
 
     def _share(self, columns: Ints) -> _Share:
         if not isinstance(self.lists, DenseLists):
@@ -218,7 +272,11 @@ class Grower:
 
     def _task_count(self, rows: int, threads: int) -> int:
         cells = int(rows * self.cells_per_row)
-        wanted = min(threads * TASKS_PER_THREAD, max(threads, cells // (4 * FEWEST_SHARED_CELLS))) if threads > 1 else 1
+        wanted = (
+            min(threads * TASKS_PER_THREAD, max(threads, cells // (4 * FEWEST_SHARED_CELLS)))
+            if threads > 1
+            else 1
+        )
         return max(wanted, cells // MOST_CELLS_PER_TASK)
 
     def _column_shares(self, rows: int, threads: int) -> list[_Share]:
@@ -227,7 +285,9 @@ class Grower:
             return [self.whole]
         return [self._share(self.whole.every.columns[first::count].copy()) for first in range(count)]
 
-    def _node_shares(self, parents: Array, children: Array, rows: int, threads: int) -> list[tuple[Array, Array]]:
+    def _node_shares(
+        self, parents: Array, children: Array, rows: int, threads: int
+    ) -> list[tuple[Array, Array]]:
         """Runs of parents with about equal numbers of rows, each with its children."""
         count = self._task_count(rows, threads)
         if count == 1 or len(parents) < 2:
@@ -235,7 +295,10 @@ class Grower:
         starts, first_children = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
         share_nodes(parents, rows, starts, first_children)
         return [
-            (parents[starts[task] : starts[task + 1]], children[first_children[task] : first_children[task + 1]])
+            (
+                parents[starts[task] : starts[task + 1]],
+                children[first_children[task] : first_children[task + 1]],
+            )
             for task in range(count)
             if first_children[task] < first_children[task + 1]
         ]
@@ -253,6 +316,6 @@ class Grower:
         if watcher := progress_watcher():
             active = nodes[nodes["column"] != NO_SPLIT]
             rows = active["end"] - active["start"]
-            ahead = float(rows @ np.minimum(np.log2(rows), self.rules.max_depth - active["depth"]))
+            ahead = float(rows @ np.minimum(np.log2(rows), self.rules["max_depth"] - active["depth"]))
             done = float(self.made["count"][: self.n_nodes].sum())
             watcher(done / (done + ahead))

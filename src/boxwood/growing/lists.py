@@ -15,6 +15,7 @@ from boxwood.runtime.compiling import inlined, kernel, with_methods
 NEW_VALUE = 1  # differs from the entry before it, so a cut may pass between them
 MISSING = 2
 FLAG_BITS = 2
+TILE = 512
 MOST_ROWS = (1 << (32 - FLAG_BITS)) - 1
 
 
@@ -117,24 +118,25 @@ def _partition(entries: Ints, shift: Ints, middle: int, has_ties: Any, spare: In
     """Renumber the entries and move those of the right child to the end, in order and without branches."""
     boundary = np.uint32(middle << FLAG_BITS)
     n_left = n_right = np.uint64(0)
-    if has_ties:
-        # Bit k of `pending`: a new value has begun since child k last got an entry.
-        pending = 3
-        for index in range(len(entries)):
-            entry = entries[index]
-            moved = entry + shift[position(entry)]
-            goes_right = np.int64(np.uint32(moved) >= boundary)
-            pending |= -(entry & NEW_VALUE)
-            entries[n_left] = spare[n_right] = moved | (pending >> goes_right) & NEW_VALUE
-            pending &= 2 - goes_right
-            n_right += np.uint64(goes_right)
-            n_left += np.uint64(1 - goes_right)
-    else:
-        for index in range(len(entries)):
-            entry = entries[index]
-            entries[n_left] = spare[n_right] = moved = entry + shift[position(entry)]
-            n_right += np.uint64(np.uint32(moved) >= boundary)
-            n_left = np.uint64(index + 1) - n_right
+    pending = 3  # bit k: a new value has begun since child k last got an entry
+    for start in range(0, len(entries), TILE):
+        tile = entries[start : start + TILE]
+        for index in range(len(tile)):  # on its own, this loop has many cache misses in flight at once
+            tile[index] += shift[position(tile[index])]
+        if has_ties:
+            for index in range(len(tile)):
+                entry = tile[index]
+                goes_right = np.int64(np.uint32(entry) >= boundary)
+                pending |= -(entry & NEW_VALUE)
+                entries[n_left] = spare[n_right] = entry | (pending >> goes_right) & NEW_VALUE
+                pending &= 2 - goes_right
+                n_right += np.uint64(goes_right)
+                n_left += np.uint64(1 - goes_right)
+        else:
+            for index in range(len(tile)):
+                entries[n_left] = spare[n_right] = entry = tile[index]
+                n_right += np.uint64(np.uint32(entry) >= boundary)
+                n_left += np.uint64(np.uint32(entry) < boundary)
     for later in range(n_right):
         entries[n_left + later] = spare[later]
     return np.int64(n_left)  # type: ignore[return-value]

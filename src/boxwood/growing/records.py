@@ -4,8 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.runtime.arrays import Ints
-
 # A node being worked on. It owns the positions `start` to `end` of every per-row array.
 NODE = np.dtype(
     [
@@ -65,17 +63,27 @@ ZERO_ROW = -1  # as a row: one of a sparse column's unstored zeros
 NO_ROW = -2  # as `high_row`: the cut lies above every value, and parts the missing from the rest
 
 
-class Rules(NamedTuple):
-    """When a node may be split, and which splits count."""
+# When a node may be split, and which splits count. A record reaches a kernel's helpers as one pointer,
+# where a tuple would be spelled out in every call and slow the compiler down.
+RULES = np.dtype(
+    [
+        ("max_depth", np.int64),
+        ("min_rows_to_split", np.int64),
+        ("min_leaf_rows", np.int64),
+        ("min_leaf_weight", np.float64),
+        ("min_gain", np.float64),
+        ("random_cuts", np.bool_),
+        ("is_monotone", np.bool_),
+    ],
+    align=True,
+)
 
-    max_depth: int
-    min_rows_to_split: int
-    min_leaf_rows: int
-    min_leaf_weight: float
-    min_gain: float
-    random_cuts: bool
-    monotone: Ints  # per column, or empty
-    rank: Ints  # per column: the lower wins a tie
+COLUMN = np.dtype(
+    [
+        ("rank", np.int32),  # the lower wins a tie
+        ("slope", np.int32),  # its monotone constraint
+    ]
+)
 
 
 class Frame(NamedTuple):

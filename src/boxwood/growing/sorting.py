@@ -34,7 +34,9 @@ def dense_lists(table: Any, threads: int) -> DenseLists:
     threads = min(threads, max(2, n_columns // 3))
     together = min(CELLS_PER_LINE, n_columns // (3 * threads)) if table.flags.c_contiguous else 1
     block = min(n_columns, max(1, together, SMALL_BLOCK // n_rows))
-    buffers = [(np.empty((block, n_rows), np.int64), np.empty((block, n_rows), np.uint32)) for _ in range(threads)]
+    buffers = [
+        (np.empty((block, n_rows), np.int64), np.empty((block, n_rows), np.uint32)) for _ in range(threads)
+    ]
     row_mask = (1 << n_rows.bit_length()) - 1
 
     def sort_block(worker: int, columns: slice) -> None:
@@ -43,7 +45,9 @@ def dense_lists(table: Any, threads: int) -> DenseLists:
         _make_keys(matrix, columns.start, row_mask, keys, dropped, lossy)
         keys.sort(axis=1)
         column = 0
-        while (column := _list_keys(keys, dropped, lossy, row_mask, column, entries[columns], has_ties[columns])) >= 0:
+        while (
+            column := _list_keys(keys, dropped, lossy, row_mask, column, entries[columns], has_ties[columns])
+        ) >= 0:
             _sort_in_two_passes(keys[column], dropped[column], row_mask)
 
     run_tasks(sort_block, spans(n_columns, block), threads)
@@ -52,18 +56,23 @@ def dense_lists(table: Any, threads: int) -> DenseLists:
 
 def _check_size(count: int, what: str) -> None:
     if count > MOST_ROWS:
-        raise BoxwoodError(f"A tree can be fitted to at most {MOST_ROWS:,} {what}, and this table has {count:,}.")
+        raise BoxwoodError(
+            f"A tree can be fitted to at most {MOST_ROWS:,} {what}, and this table has {count:,}."
+        )
 
 
 @kernel
-def _make_keys(table: Dense, first_column: int, row_mask: int, keys: Ints, dropped: Ints, lossy: Flags) -> None:
+def _make_keys(
+    table: Dense, first_column: int, row_mask: int, keys: Ints, dropped: Ints, lossy: Flags
+) -> None:
     for tile in range(0, keys.shape[1], TILE_ROWS):
         for column in range(len(keys)):
             lost = 0
             for row in range(np.uint32(tile), np.uint32(min(tile + TILE_ROWS, keys.shape[1]))):
                 cell = table.at(row, first_column + column)
-                magnitude = np.float64(abs(cell)).view(np.int64)
-                key = (MISSING_KEY & ~row_mask) if cell != cell else -magnitude if cell < 0 else magnitude
+                bits = np.float64(cell + 0.0).view(np.int64)  # adding 0 turns -0 into 0
+                sign = bits >> 63
+                key = (MISSING_KEY & ~row_mask) if cell != cell else (bits & MISSING_KEY ^ sign) - sign
                 keys[column, row] = key & ~row_mask | row
                 dropped[column, row] = key & row_mask
                 lost |= key & row_mask
@@ -140,6 +149,8 @@ def _deal_to_segments(in_order: Ints, cells: Ints, next_place: Ints, last_value:
         value += in_order[index] & NEW_VALUE
         cell = cells[position(in_order[index])]
         segment = cell >> 32
-        entries[next_place[segment]] = cell | in_order[index] & MISSING | (value != last_value[segment]) * NEW_VALUE
+        entries[next_place[segment]] = (
+            cell | in_order[index] & MISSING | (value != last_value[segment]) * NEW_VALUE
+        )
         last_value[segment] = value
         next_place[segment] += 1

@@ -4,19 +4,34 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.contest import PERFECT, bar_for, grade_split, grade_to_reach, record_split, recorded_view, wins
-from boxwood.growing.criteria.base import Criterion
+from boxwood.growing.contest import (
+    PERFECT,
+    bar_for,
+    grade_split,
+    grade_to_reach,
+    record_split,
+    recorded_view,
+    wins,
+)
+from boxwood.growing.criteria.base import STRIDE, Criterion
 from boxwood.growing.lists import NEW_VALUE, Lists, View, position
-from boxwood.growing.records import NO_ROW, NONE_MISSING, Frame, Rules, Side
+from boxwood.growing.records import NO_ROW, NONE_MISSING, Frame, Side
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 
 # The stretches of a `View` that a sweep can run along. Missing values alone come last.
 RISING, FALLING, ONLY_MISSING = 0, 1, 2
+# While the gain climbs, nearly every row is a new best, which is slow. So a sweep that keeps winning
+# goes on in long steps to raise the bar, and then starts again with little left that can pass it.
+WINS_BEFORE_SCOUTING = 6
+FEWEST_ROWS_TO_SCOUT = 400
+SCOUT_STEP = 64
 
 
 @kernel
-def search_thresholds(criterion: Criterion, lists: Lists, nodes: Array, rules: Rules, one_column_each: bool) -> None:
+def search_thresholds(
+    criterion: Criterion, lists: Lists, nodes: Array, rules: Record, columns: Array, one_column_each: bool
+) -> None:
     """Improve each node's best split. With `one_column_each`, `nodes` are copies of the root, by column."""
     for index in range(1 if one_column_each else len(nodes)):
         node = nodes[index]
@@ -28,31 +43,58 @@ def search_thresholds(criterion: Criterion, lists: Lists, nodes: Array, rules: R
             view, cursor = lists.column_at(node, cursor)
             if one_column_each:
                 node = nodes[view.column]
-            needed = grade_to_reach(node, view, rules)
+            needed = grade_to_reach(node, view.column, columns[view.column].rank)
             if needed <= PERFECT:
-                _search_column(criterion, frame, lists.entries, view, node, rules, needed)
+                _search_column(
+                    criterion, frame, lists.entries, view, node, rules, columns[view.column], needed
+                )
 
 
 @inlined
 def _search_column(
-    criterion: Criterion, frame: Frame, entries: Ints, view: View, node: Record, rules: Rules, needed: float
+    criterion: Criterion,
+    frame: Frame,
+    entries: Ints,
+    view: View,
+    node: Record,
+    rules: Record,
+    column: Record,
+    needed: float,
 ) -> None:
     has_missing = view.missing < view.stop
     bar = bar_for(node, needed)
     # Each stretch is swept on its own and, in the odd rounds, together with the missing rows.
     for sweep in range(0, 5 if has_missing else 1 + 2 * (view.turn < view.missing), 2 - has_missing):
-        stretch, with_missing = sweep >> 1, sweep & 1 == 1
-        index = view.begin if stretch == RISING else view.turn if stretch == FALLING else view.missing
+        stretch = sweep >> 1
+        start = view.begin if stretch == RISING else view.turn if stretch == FALLING else view.missing
         end = view.turn if stretch == RISING else view.missing if stretch == FALLING else view.stop
-        if index == end:
-            continue
-        side = criterion.clear(frame)
-        if with_missing:
-            side = move_all(criterion, frame, side, entries[view.missing : view.stop])
+        index, wins_so_far, scouting, may_scout = start, 0, False, end - start >= FEWEST_ROWS_TO_SCOUT
+        side = Side(0, 0.0, 0.0, 0.0)
         while index < end:
-            side, index = _advance(criterion, frame, side, entries, index, end, bar)
-            if offer_cut(criterion, frame, side, view, node, rules, stretch == FALLING, with_missing or sweep == 4):
+            first = last = index
+            if index == start:
+                side = criterion.clear(frame)
+                first, last = view.missing, view.stop if sweep & 1 else view.missing
+            elif scouting:
+                index = last = _next_cut(entries, index + SCOUT_STEP, end)
+            if first < last:
+                side = criterion.move_all(frame, side, entries[first:last])
+            if not scouting:
+                side, index = _advance(criterion, frame, side, entries, index, end, bar)
+            with_missing = sweep & 1 == 1 or stretch == ONLY_MISSING
+            if offer_cut(criterion, frame, side, view, node, rules, column, stretch == FALLING, with_missing):
                 bar = bar_for(node, node.grade)
+                wins_so_far += 1
+                scouting |= may_scout and wins_so_far > WINS_BEFORE_SCOUTING
+            if index == end and scouting:
+                index, scouting, may_scout = start, False, False
+
+
+@inlined
+def _next_cut(entries: Ints, index: int, end: int) -> int:
+    while index < end and not entries[np.uint64(index)] & NEW_VALUE:
+        index += 1
+    return index if index < end else end
 
 
 @inlined
@@ -60,22 +102,20 @@ def _advance(
     criterion: Criterion, frame: Frame, side: Side, entries: Ints, index: int, end: int, bar: float
 ) -> tuple[Side, int]:
     """The hot loop: sweep to the next cut that may pass the bar, or to the end."""
-    entry = entries[np.uint64(index)]
     while True:
-        side = criterion.move(frame, side, position(entry))
-        index += 1
-        if index == end:
-            return side, index
+        pause = index + STRIDE if index + 3 * STRIDE < end else end
         entry = entries[np.uint64(index)]
-        if criterion.may_exceed(frame, side, bar) and entry & NEW_VALUE:
-            return side, index
-
-
-@inlined
-def move_all(criterion: Criterion, frame: Frame, side: Side, entries: Ints) -> Side:
-    for index in range(len(entries)):
-        side = criterion.move(frame, side, position(entries[index]))
-    return side
+        while index < pause:
+            side = criterion.move(frame, side, position(entry))
+            index += 1
+            if index == end:
+                return side, index
+            entry = entries[np.uint64(index)]
+            if criterion.may_exceed(frame, side, bar) and entry & NEW_VALUE:
+                return side, index
+        index -= side.rows
+        side = criterion.leap(frame, side, entries[index + side.rows : end - 1], bar)
+        index += side.rows
 
 
 @inlined
@@ -85,7 +125,8 @@ def offer_cut(
     side: Side,
     view: View,
     node: Record,
-    rules: Rules,
+    rules: Record,
+    column: Record,
     from_above: bool,
     with_missing: bool,
 ) -> Any:
@@ -96,11 +137,11 @@ def offer_cut(
     if from_above:
         below = present - below
     missing_left = n_missing > 0 and with_missing != from_above
-    slope = rules.monotone[view.column] * (1 - 2 * from_above) if len(rules.monotone) else 0
+    slope = column.slope * (1 - 2 * from_above)
     if below == 0 or below == present:
         below, missing_left, slope = present, False, 0
     grade = grade_split(criterion, frame, side, node, rules, slope)
-    priority = rules.rank[view.column] << 32 | missing_left << 31 | below
+    priority = column.rank << 32 | missing_left << 31 | below
     if not wins(node, grade, priority):
         return False
     record_split(node, view, grade, priority)
@@ -116,7 +157,9 @@ def mark_threshold(entries: Ints, rows: Ints, node: Record, made: Record, goes_r
     view = recorded_view(node)
     rising, falling = view.turn - view.begin, view.present(node) - node.below
     # Write one child everywhere, then visit the other's rows: the fewer, if both are listed.
-    visit_left = node.below <= rising and (2 * node.below < rising or view.stop - view.begin < node.end - node.start)
+    visit_left = node.below <= rising and (
+        2 * node.below < rising or view.stop - view.begin < node.end - node.start
+    )
     for place in range(np.uint32(node.start), np.uint32(node.end)):
         goes_right[place] = visit_left
     if visit_left:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, types
+from numba.core import caching, compiler, types
 from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -23,7 +23,27 @@ Class = TypeVar("Class", bound=type)
 KERNEL_PACKAGES = ("runtime", "tree", "growing", "shaping")
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
-_INLINED = {**_OPTIONS, "_nrt": False, "forceinline": True}
+
+
+class _HelperCompiler(compiler.Compiler):  # type: ignore[misc]
+    """Leaves a helper as LLVM source for its callers to inline.
+
+    Numba would also optimise it and make machine code that nothing calls, again at every level of nesting.
+    """
+
+    def compile_extra(self, function: Any) -> Any:
+        library = self.state.library = self.state.targetctx.codegen().create_library(function.__qualname__)
+
+        def emit_nothing() -> None:
+            for defined in library._final_module.functions:
+                if not defined.is_declaration and defined.linkage.name == "external":
+                    defined.linkage = "available_externally"
+
+        library._optimize_final_module = emit_nothing
+        return super().compile_extra(function)
+
+
+_INLINED = {**_OPTIONS, "_nrt": False, "forceinline": True, "pipeline_class": _HelperCompiler}
 
 
 @functools.cache
@@ -104,6 +124,8 @@ def _register_method(name: str, parameters: tuple[str, ...]) -> None:
     def choose(owner: Any, *arguments: Any) -> Any:
         return getattr(owner.instance_class, name, None)
 
-    by_position = [inspect.Parameter(parameter, inspect.Parameter.POSITIONAL_OR_KEYWORD) for parameter in parameters]
+    by_position = [
+        inspect.Parameter(parameter, inspect.Parameter.POSITIONAL_OR_KEYWORD) for parameter in parameters
+    ]
     choose.__signature__ = inspect.Signature(by_position)  # type: ignore[attr-defined]
     overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(choose)

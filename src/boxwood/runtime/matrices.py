@@ -17,7 +17,9 @@ class Dense(NamedTuple):
     column_stride: np.uint64
 
     def at(self, row: int, column: int) -> Any:
-        return np.float64(self.cells[np.uint64(row) * self.row_stride + np.uint64(column) * self.column_stride])
+        return np.float64(
+            self.cells[np.uint64(row) * self.row_stride + np.uint64(column) * self.column_stride]
+        )
 
 
 @with_methods

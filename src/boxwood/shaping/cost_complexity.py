@@ -66,7 +66,9 @@ def pruning_path(tree: Tree) -> PruningPath:
     """Each alpha at which the tree shrinks, once, and the impurity of the leaves from there on."""
     is_leaf = tree.n_children == 0
     alphas = np.append(0.0, collapse_alphas(tree, tree.gain)[~is_leaf])
-    leaf_impurity = tree.impurity[is_leaf] @ tree.weighted_n_node_samples[is_leaf] / tree.weighted_n_node_samples[0]
+    leaf_impurity = (
+        tree.impurity[is_leaf] @ tree.weighted_n_node_samples[is_leaf] / tree.weighted_n_node_samples[0]
+    )
     order = np.argsort(alphas, kind="stable")
     alphas, impurities = alphas[order], np.cumsum(np.append(leaf_impurity, tree.gain[~is_leaf])[order])
     is_last = np.append(alphas[1:] > alphas[:-1] * (1 + TIE), True)

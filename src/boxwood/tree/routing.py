@@ -18,6 +18,7 @@ STEP = np.dtype([("threshold", np.float64), ("question", np.uint32), ("first_chi
 
 # Rows that descend together: their steps are independent, so the processor overlaps the loads.
 BLOCK = 128
+STEPS_BETWEEN_SIFTS = 4
 ROWS_PER_TASK = 1 << 15
 FEWEST_ROWS_PER_TASK = 1 << 12
 
@@ -37,9 +38,9 @@ class Thresholds(NamedTuple):
 
 @with_methods
 class AnyConditions(NamedTuple):
-    """Any tree. A node's entries in its side table run from `spans[node, 0]` to `spans[node, 1]`."""
+    """Any tree without formulas. A node's entries in its side table run from `spans[node, 0]` to `spans[node, 1]`."""
 
-    plain: Thresholds
+    steps: Array
     depth: int
     kind: Ints
     missing_node: Ints
@@ -51,9 +52,9 @@ class AnyConditions(NamedTuple):
 
     def next_node(self, table: Matrix, row: int, node: int) -> Any:
         kind = self.kind[node]
-        step = self.plain.steps[node]
+        step = self.steps[node]
         start, end = self.spans[node, 0], self.spans[node, 1]
-        cell = self.formula(table, row, start, end) if kind == Kind.FORMULA else table.at(row, step.question >> 1)
+        cell = self.operand(table, row, node)
         if cell != cell:
             return self.missing_node[node]
         if kind != Kind.CATEGORY and kind != Kind.INTERVALS:
@@ -65,11 +66,23 @@ class AnyConditions(NamedTuple):
             remaining -= half
         if kind == Kind.INTERVALS:
             return step.first_child + found - start + (self.keys[found] < cell)
-        return step.first_child + self.level_child[found] if self.keys[found] == cell else self.missing_node[node]
+        return (
+            step.first_child + self.level_child[found]
+            if self.keys[found] == cell
+            else self.missing_node[node]
+        )
 
-    def formula(self, table: Matrix, row: int, start: Any, end: Any) -> Any:
+    def operand(self, table: Matrix, row: int, node: int) -> Any:
+        return table.at(row, self.steps[node].question >> 1)
+
+
+@with_methods
+class WithFormulas(AnyConditions):
+    def operand(self, table: Matrix, row: int, node: int) -> Any:
+        if self.kind[node] != Kind.FORMULA:
+            return table.at(row, self.steps[node].question >> 1)
         total = 0.0
-        for term in range(start, end):
+        for term in range(self.spans[node, 0], self.spans[node, 1]):
             product = self.coefficients[term] * table.at(row, self.term_columns[term, 0])
             factor = self.term_columns[term, 1]
             total += product * table.at(row, factor) if factor >= 0 else product
@@ -77,23 +90,28 @@ class AnyConditions(NamedTuple):
 
 
 @kernel
-def _descend(packed: Thresholds | AnyConditions, table: Matrix, first_row: int, reached: Ints, moving: Ints) -> None:
+def _descend(
+    packed: Thresholds | AnyConditions, table: Matrix, first_row: int, reached: Ints, room: Ints
+) -> None:
+    rows, nodes = room[:BLOCK], room[BLOCK:]
     for block in range(0, len(reached), BLOCK):
-        count = min(BLOCK, len(reached) - block)
+        count = BLOCK if block + BLOCK < len(reached) else len(reached) - block
         for index in range(count):
-            moving[index] = block + index
-            reached[block + index] = 0
-        for _ in range(packed.depth):
-            still_moving = 0
-            for index in range(count):
-                row = moving[index]
-                node = reached[row]
-                reached[row] = below = packed.next_node(table, first_row + row, node)
-                moving[np.uint64(still_moving)] = row
-                still_moving += below != node
-            count = still_moving
-            if count == 0:
-                break
+            rows[index], nodes[index] = block + index, 0
+        for depth in range(1, packed.depth + 2):
+            if depth <= packed.depth:
+                for index in range(count):
+                    nodes[index] = packed.next_node(table, first_row + rows[index], nodes[index])
+            if depth > packed.depth or (depth % STEPS_BETWEEN_SIFTS == 0 and depth < packed.depth):
+                unfinished = np.uint64(0)
+                for index in range(count):
+                    row, node = rows[index], nodes[index]
+                    reached[row] = node
+                    rows[unfinished], nodes[unfinished] = row, node
+                    unfinished += np.uint64(packed.steps[node].first_child != node)
+                count = np.int64(unfinished)  # type: ignore[assignment]
+                if count == 0:
+                    break
 
 
 def _pack(tree: Tree, place: Ints) -> Thresholds | AnyConditions:
@@ -105,18 +123,21 @@ def _pack(tree: Tree, place: Ints) -> Thresholds | AnyConditions:
     steps["threshold"] = np.where(inner, tree.threshold, np.inf)
     steps["question"] = 2 * place[tree.feature] + (tree.missing_child == 1)
     steps["first_child"] = np.where(inner, tree.first_child, node)
-    plain = Thresholds(steps, tree.max_depth)
     if tree.kind.max() <= Kind.THRESHOLD and tree.n_children.max() <= 2 and tree.missing_child.min() >= 0:
-        return plain
+        return Thresholds(steps, tree.max_depth)
 
     entry_spans = np.zeros((tree.node_count, 2), np.int64)
-    for owners, offset in ((tree.levels.node, 0), (tree.cuts.node, len(tree.levels.node)), (tree.terms.node, 0)):
+    for owners, offset in (
+        (tree.levels.node, 0),
+        (tree.cuts.node, len(tree.levels.node)),
+        (tree.terms.node, 0),
+    ):
         firsts = np.flatnonzero(np.diff(owners, prepend=-1, append=-1))
         entry_spans[owners[firsts[:-1]]] = np.column_stack((firsts[:-1], firsts[1:])) + offset
     term_columns = np.column_stack((tree.terms.column, tree.terms.factor))
-    return AnyConditions(
-        plain,
-        plain.depth,
+    return (WithFormulas if len(term_columns) else AnyConditions)(
+        steps,
+        tree.max_depth,
         read_only(tree.kind),
         np.where(inner & (tree.missing_child != STAY), tree.first_child + tree.missing_child, node),
         entry_spans,
@@ -134,7 +155,9 @@ def _packed(tree: Tree, all_columns: bool) -> Thresholds | AnyConditions:
     forms = _packed_forms.setdefault(tree, {})
     if all_columns not in forms:
         columns = np.arange(tree.n_features)
-        forms[all_columns] = _pack(tree, columns if all_columns else np.searchsorted(tree.used_columns, columns))
+        forms[all_columns] = _pack(
+            tree, columns if all_columns else np.searchsorted(tree.used_columns, columns)
+        )
     return forms[all_columns]
 
 
@@ -149,13 +172,17 @@ def route(tree: Tree, table: Any, answers: Array | None = None, n_jobs: int | No
 
     def reach(rows: slice) -> Ints:
         reached = np.empty(rows.stop - rows.start, np.uint32)
-        _descend(packed, matrix, rows.start, reached, np.empty(BLOCK, np.uint32))
+        _descend(packed, matrix, rows.start, reached, np.empty(2 * BLOCK, np.uint32))
         return reached
 
     if n_rows < 2 * FEWEST_ROWS_PER_TASK:
         reached = reach(slice(0, n_rows))
         return reached.astype(np.intp) if answers is None else answers.take(reached, axis=0)
-    result = np.empty(n_rows, np.intp) if answers is None else np.empty((n_rows, *answers.shape[1:]), answers.dtype)
+    result = (
+        np.empty(n_rows, np.intp)
+        if answers is None
+        else np.empty((n_rows, *answers.shape[1:]), answers.dtype)
+    )
     _in_parallel(reach, answers, result, thread_count(n_jobs))
     return result
 

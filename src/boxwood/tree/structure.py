@@ -181,13 +181,20 @@ class Tree:
     def decisions(self) -> Ints:
         """The class predicted at each node where rows can end, as nodes by outputs."""
         if self.estimates is not None or (self.missing_child == STAY).any():
-            shares = self.value.reshape(self.node_count, -1)
-            node, slot = np.nonzero(shares)
-            weight = shares[node, slot]
-        else:  # the leaves' own entries do, which spares the dense table
-            node, slot, weight = self.class_totals  # type: ignore[assignment]
-            if self.class_weight is not None:
-                weight = weight * self.class_weight[slot]
+            return self.all_decisions
+        node, slot, weight = self.class_totals  # the leaves' own entries do, which spares the dense table
+        return self._decide(
+            node, slot, weight if self.class_weight is None else weight * self.class_weight[slot]
+        )
+
+    @cached_property
+    def all_decisions(self) -> Ints:
+        """The class that each node would predict as a leaf."""
+        shares = self.value.reshape(self.node_count, -1)
+        node, slot = np.nonzero(shares)
+        return self._decide(node, slot, shares[node, slot])
+
+    def _decide(self, node: Ints, slot: Ints, weight: Floats) -> Ints:
         return decide(node, slot, weight, (self.node_count, self.n_outputs), self.max_n_classes, self.costs)
 
     @cached_property
@@ -255,6 +262,12 @@ class Tree:
 
 
 NODE_ARRAYS = {item.name: item.metadata["dtype"] for item in fields(Tree) if item.metadata}
+SIDE_TABLES: dict[str, Any] = {
+    "levels": Levels(),
+    "cuts": Cuts(),
+    "terms": Terms(),
+    "class_totals": ClassTotals(),
+}
 LEAF_FIELDS = {
     "kind": Kind.LEAF,
     "first_child": 0,

@@ -36,7 +36,7 @@ class AbsoluteError(Labelled):
         for output in range(outputs):
             last = first
             for place in range(node.start, node.end):
-                slot = self.target[place, output]
+                slot = self.target_at(place, output)
                 totals[slot, TARGET] = self.lookup[self.rows[place] * outputs + output]
                 last = max(last, slot)
             middle, below = first, totals[first, WEIGHT]
@@ -105,10 +105,30 @@ class AbsoluteError(Labelled):
     def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
         return True
 
+    def leap(self, frame: Frame, side: Side, entries: Ints, bar: float) -> Side:
+        # The swept side's loss cannot fall, and a row lowers the rest's by at most its weight × the range.
+        if self.outputs() > 1:
+            return side
+        spread = (
+            self.totals[frame.first_slot + frame.width - 1, TARGET] - self.totals[frame.first_slot, TARGET]
+        )
+        index = 0
+        while index < len(entries):
+            allowed, start = side.weight + (bar - self.gain(frame, side)) / spread, index
+            while index < len(entries) and side.weight + self.weight_at(position(entries[index])) < allowed:
+                side = self.move(frame, side, position(entries[index]))
+                index += 1
+            if index == start:
+                break
+        return side
+
     def median(self, frame: Frame, of_rest: bool, weight: float) -> Any:
         low = self.cumulative(frame, of_rest, weight * (0.5 - HALF_TOLERANCE))[1]
         high = self.cumulative(frame, of_rest, weight * (0.5 + HALF_TOLERANCE))[1]
-        return 0.5 * self.totals[frame.first_slot + low, TARGET] + 0.5 * self.totals[frame.first_slot + high, TARGET]
+        return (
+            0.5 * self.totals[frame.first_slot + low, TARGET]
+            + 0.5 * self.totals[frame.first_slot + high, TARGET]
+        )
 
     def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
         return self.median(frame, False, side.weight), self.median(frame, True, rest_weight(frame, side))
@@ -125,11 +145,11 @@ class AbsoluteError(Labelled):
             place = position(entries[index])
             sums[0] += self.weight_at(place)
             for output in range(self.outputs()):
-                sums[output + 1] += self.weight_at(place) * self.target[place, output]
+                sums[output + 1] += self.weight_at(place) * self.target_at(place, output)
 
     def move_group(self, frame: Frame, side: Side, entries: Ints, sums: Floats, sign: int) -> Side:
         for index in range(len(entries)):
             place = position(entries[index])
             for output in range(self.outputs()):
-                side = self.add(frame, side, self.target[place, output], sign * self.weight_at(place))
+                side = self.add(frame, side, self.target_at(place, output), sign * self.weight_at(place))
         return Side(side.rows + sign * len(entries), side.weight + sign * sums[0], side.swept, side.rest)

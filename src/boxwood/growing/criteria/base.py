@@ -12,14 +12,17 @@ from boxwood.runtime.compiling import inlined, with_methods
 
 # The loss of a node that is not pure, when the true figure underflows or cancels.
 LEAST_LOSS = 1e-280
+# The fewest rows worth leaping over.
+STRIDE = 16
 
 
 class Rows(NamedTuple):
     """The first three are in order of position: they move so that each node's rows stay together."""
 
     rows: Ints  # the row of the table
-    target: Array  # by output
+    target: Array  # a vector for one output, so that loops over outputs compile away; else a matrix
     weight: Floats  # empty if all are 1
+    # A criterion that has no use for one of these gets None, which compiles faster than an array.
     totals: Floats  # each live node's sums, by slot
     swept: Floats  # the swept side's sums, by slot; one per thread
     lookup: Floats
@@ -56,7 +59,10 @@ class Criterion(Rows):
         return frame.width == 1
 
     def outputs(self) -> Any:
-        return self.target.shape[1]
+        return 1 if self.target.ndim == 1 else self.target.shape[-1]
+
+    def target_at(self, place: Any, output: Any) -> Any:
+        return self.target.flat[place * self.outputs() + output]
 
     def weight_at(self, place: int) -> Any:
         return self.weight[place] if len(self.weight) else 1.0
@@ -81,6 +87,16 @@ class Criterion(Rows):
             slot, amount = self.contribution(frame, place, output)
             side = self.add(frame, side, slot, weight * amount)
         return Side(side.rows + 1, side.weight + weight, side.swept, side.rest)
+
+    def move_all(self, frame: Frame, side: Side, entries: Ints) -> Side:
+        """An override must give the very bits that moving the rows one by one gives."""
+        for index in range(len(entries)):
+            side = self.move(frame, side, position(entries[index]))
+        return side
+
+    def leap(self, frame: Frame, side: Side, entries: Ints, bar: float) -> Side:
+        """Move as many of the first entries as can be shown, cheaply, to have no cut after them above the bar."""
+        return side
 
     def group_width(self, frame: Frame) -> Any:
         return frame.width

@@ -1,14 +1,14 @@
 """From a criterion's name and the targets to the `Criterion` that kernels use."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxwood.growing.criteria.absolute import AbsoluteError
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.criteria.classes import CountedEntropy, Entropy, Gini
-from boxwood.growing.criteria.numeric import JointVariance, Poisson, Variance
+from boxwood.growing.criteria.numeric import CountedVariance, JointVariance, Poisson, Variance
 from boxwood.runtime.arrays import Array, Floats, Ints
 
 NOTHING = np.empty(0)
@@ -29,6 +29,8 @@ class Scoring(NamedTuple):
     impurity_unit: float
 
     def for_thread(self) -> Criterion:
+        if self.criterion.swept is None:
+            return self.criterion
         return self.criterion._replace(swept=np.empty_like(self.criterion.swept))
 
 
@@ -56,19 +58,21 @@ def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats
     weight, weight_unit, whole = _working_weights(weight, rows)
     total_weight = float(weight.sum()) if len(weight) else float(rows)
     kind: type[Criterion]
-    lookup, planes, width, value_unit = NOTHING, 1, outputs, 1.0
+    lookup: Any = None
+    planes, width, value_unit = 1, outputs, 1.0
 
     if n_classes is not None:
         if name == "gini" and outputs == 1 and n_classes[0] <= 2:
-            kind, target, planes, unit = Variance, target.astype(np.uint8), 0, 2.0
+            kind, dtype = (Variance, np.float64) if len(weight) else (CountedVariance, np.uint8)
+            target, planes, unit = target.astype(dtype), 0, 2.0
         else:
             width = int(n_classes.sum())
-            target = np.add(target, np.cumsum(n_classes) - n_classes, dtype=np.uint32, casting="unsafe", order="C")
+            target = np.add(
+                target, np.cumsum(n_classes) - n_classes, dtype=np.uint32, casting="unsafe", order="C"
+            )
             kind, unit = (Gini, 1.0) if name == "gini" else (Entropy, 1 / math.log(2))
             if kind is Entropy and whole:
-                counts = np.arange(total_weight + 1)
-                counts[0] = 1
-                kind, lookup = CountedEntropy, counts * np.log(counts)
+                kind, lookup = CountedEntropy, _entropy_terms(total_weight, outputs)
     else:
         value_unit = _power_of_two_near(max(float(target.max()), -float(target.min())))
         target = np.divide(target, value_unit, order="C")
@@ -81,16 +85,30 @@ def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats
             kind, planes = (Variance, 0) if outputs == 1 else (JointVariance, 2)
             unit = value_unit * value_unit
 
+    totals: Any = np.empty((rows * outputs, planes)) if planes else None
+    # Padded, so that two threads' sums share no cache line.
+    swept: Any = np.empty((width + 16, 2 if kind is AbsoluteError else 1)) if planes else None
     criterion = kind(
         rows=np.arange(rows, dtype=np.uint32),
-        target=target,
+        target=target.ravel() if outputs == 1 else target,
         weight=weight,
-        totals=np.empty((rows * outputs, planes)),
-        swept=np.empty((width + 16, 2 if kind is AbsoluteError else 1)),  # padded: threads share no cache line
+        totals=totals,
+        swept=swept,
         lookup=lookup,
     )
     group_width, value_width = (outputs, outputs) if n_classes is None else (width, 1)
-    return Scoring(criterion, width, group_width, value_width, total_weight, weight_unit, value_unit, unit / outputs)
+    return Scoring(
+        criterion, width, group_width, value_width, total_weight, weight_unit, value_unit, unit / outputs
+    )
+
+
+def _entropy_terms(most: float, outputs: int) -> Floats:
+    """n ln n, rounded to a grid on which sums are exact, and so the same in whatever order they are made."""
+    counts = np.arange(most + 1)
+    counts[0] = 1
+    terms: Floats = counts * np.log(counts)
+    ceiling = 2 * _power_of_two_near(terms[-1] * outputs)
+    return terms + ceiling - ceiling
 
 
 def _ranks(target: Floats) -> tuple[Ints, int]:

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.criteria.base import LEAST_LOSS, Criterion, rest_weight
+from boxwood.growing.criteria.base import LEAST_LOSS, STRIDE, Criterion, rest_weight
+from boxwood.growing.lists import position
 from boxwood.growing.records import Frame, Side
-from boxwood.runtime.arrays import Floats, Record
+from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import with_methods
 
 
@@ -17,7 +18,7 @@ class Labelled(Criterion):
     """The target is a slot number. Slots of a later output come after those of an earlier one."""
 
     def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
-        return self.target[place, output], 1.0
+        return self.target_at(place, output), 1.0
 
     def relabel(self, node: Record) -> None:
         """Total the weight in each slot, and renumber the slots to those that this node has.
@@ -31,7 +32,7 @@ class Labelled(Criterion):
         for place in range(np.uint32(node.start), np.uint32(node.end)):
             weight += self.weight_at(place)
             for output in range(self.outputs()):
-                tally[self.target[place, output], 0] += self.weight_at(place)
+                tally[self.target_at(place, output), 0] += self.weight_at(place)
         width = 0
         for slot in range(node.width):
             if tally[slot, 0] > 0:
@@ -41,7 +42,9 @@ class Labelled(Criterion):
         if width < node.width:
             for place in range(np.uint32(node.start), np.uint32(node.end)):
                 for output in range(self.outputs()):
-                    self.target[place, output] = tally[self.target[place, output], 0]
+                    self.target.flat[place * self.outputs() + output] = tally[
+                        self.target_at(place, output), 0
+                    ]
         node.width = width
         node.weight = weight
 
@@ -59,8 +62,12 @@ class Classes(Labelled):
     @abstractmethod
     def loss(self, terms: float, weight: float) -> Any: ...
 
+    @abstractmethod
+    def safe_rows(self, frame: Frame, side: Side, bar: float) -> Any:
+        """How many rows of weight 1, whatever their classes, cannot lift the gain to the bar."""
+
     def summarise(self, node: Record, value: Floats) -> None:
-        second_was_there = node.width > 1 and self.target[node.start, 0] == 1
+        second_was_there = node.width > 1 and self.target_at(node.start, 0) == 1
         self.relabel(node)
         at = node.start * self.outputs()
         node.base = 0.0
@@ -83,12 +90,41 @@ class Classes(Labelled):
         rest = side.rest + (self.term(total - after) - self.term(total - before))
         return Side(side.rows, side.weight, swept, rest)
 
+    def move_all(self, frame: Frame, side: Side, entries: Ints) -> Side:
+        if len(self.weight) or len(entries) < frame.width:
+            for index in range(len(entries)):
+                side = self.move(frame, side, position(entries[index]))
+            return side
+        # Terms of counts add up without rounding, so they can wait until the end.
+        for index in range(len(entries)):
+            for output in range(self.outputs()):
+                self.swept[self.target_at(position(entries[index]), output), 0] += 1.0
+        swept = rest = 0.0
+        for slot in range(frame.width):
+            swept += self.term(self.swept[slot, 0])
+            rest += self.term(self.totals[np.uint64(frame.first_slot + slot), 0] - self.swept[slot, 0])
+        return Side(side.rows + len(entries), side.weight + len(entries), swept, rest)
+
+    def leap(self, frame: Frame, side: Side, entries: Ints, bar: float) -> Side:
+        while not len(self.weight) and bar > 0:
+            rows = self.safe_rows(frame, side, bar)
+            rows = rows if rows < len(entries) else len(entries)
+            if not rows >= STRIDE:
+                break
+            side = self.move_all(frame, side, entries[: np.int64(rows)])
+            entries = entries[np.int64(rows) :]
+        return side
+
     def gain(self, frame: Frame, side: Side) -> Any:
-        return frame.offset - self.loss(side.swept, side.weight) - self.loss(side.rest, rest_weight(frame, side))
+        return (
+            frame.offset - self.loss(side.swept, side.weight) - self.loss(side.rest, rest_weight(frame, side))
+        )
 
     def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
         second = self.swept[1, 0]
-        return second / side.weight, (self.totals[frame.first_slot + 1, 0] - second) / rest_weight(frame, side)
+        return second / side.weight, (self.totals[frame.first_slot + 1, 0] - second) / rest_weight(
+            frame, side
+        )
 
 
 @with_methods
@@ -100,11 +136,26 @@ class Gini(Classes):
 
     def loss(self, terms: float, weight: float) -> Any:
         most = self.outputs() * weight
-        return most - min(max(terms / weight, 0.0), most)  # rounding can leave that range on a very light side
+        loss = most - terms / weight
+        return 0.0 if loss < 0 else most if loss > most else loss  # on a very light side, rounding can stray
+
+    def safe_rows(self, frame: Frame, side: Side, bar: float) -> Any:
+        # gain = D² · W / (W_swept · W_rest), where D is the distance of the swept counts from an even
+        # share. A row moves D by at most √2 per output. The product is concave: check both ends.
+        rest = frame.weight - side.weight
+        excess = side.swept * rest + side.rest * side.weight - frame.base / frame.weight * side.weight * rest
+        distance, step = np.sqrt(abs(excess)), np.sqrt(2 * self.outputs() * frame.weight)
+        rows = (np.sqrt(bar * side.weight * rest) - distance) / step
+        rows = rows if rows < rest / 2 else rest / 2
+        at_landing = (np.sqrt(bar * (side.weight + rows) * (rest - rows)) - distance) / step
+        return (at_landing if at_landing < rows else rows) - 1
 
     def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
         rest = frame.weight - side.weight
-        return side.swept * rest + side.rest * side.weight > (bar + frame.base / frame.weight) * side.weight * rest
+        return (
+            side.swept * rest + side.rest * side.weight
+            > (bar + frame.base / frame.weight) * side.weight * rest
+        )
 
 
 @with_methods
@@ -116,6 +167,12 @@ class Entropy(Classes):
 
     def loss(self, terms: float, weight: float) -> Any:
         return self.outputs() * self.term(weight) - terms
+
+    def safe_rows(self, frame: Frame, side: Side, bar: float) -> Any:
+        # The swept side's loss cannot fall, and a row lowers the rest's by at most ln W + 1 per output.
+        return (bar - self.gain(frame, side)) / (
+            self.outputs() * (self.term(frame.weight) / frame.weight + 1)
+        ) - 1
 
 
 @with_methods

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.criteria.base import LEAST_LOSS, Criterion, rest_weight
+from boxwood.growing.criteria.base import LEAST_LOSS, STRIDE, Criterion, rest_weight
 from boxwood.growing.lists import position
 from boxwood.growing.records import Frame, Side
 from boxwood.runtime.arrays import Floats, Ints, Record
@@ -19,11 +19,11 @@ class Mean(Criterion):
 
         Differences from the first target are exact under a large common offset, and 0 for a constant.
         """
-        first = np.float64(self.target[node.start, output])
+        first = np.float64(self.target_at(node.start, output))
         weight = total = 0.0
         differs = False
         for place in range(np.uint32(node.start), np.uint32(node.end)):
-            difference = self.target[place, output] - first
+            difference = self.target_at(place, output) - first
             weight += self.weight_at(place)
             total += self.weight_at(place) * difference
             differs |= difference != 0
@@ -33,14 +33,11 @@ class Mean(Criterion):
 
 @with_methods
 class Variance(Mean):
-    """Squared error of one output. Two-class Gini is twice this, for targets of 0 and 1.
+    """Squared error of one output. For targets of 0 and 1, Gini is twice this.
 
     With targets centred on the node's mean, and S their weighted sum over the swept side,
     gain = S² · W / (W_swept · W_rest). The one sum stays in a register.
     """
-
-    def outputs(self) -> Any:
-        return 1
 
     def squared_error(self, node: Record, output: int, value: Floats) -> float:
         first, offset, differs = self.centre(node, output)
@@ -50,7 +47,7 @@ class Variance(Mean):
             return 0.0
         loss = LEAST_LOSS
         for place in range(np.uint32(node.start), np.uint32(node.end)):
-            residual = self.target[place, output] - first - offset
+            residual = self.target_at(place, output) - first - offset
             loss += self.weight_at(place) * residual * residual
         return loss
 
@@ -59,7 +56,7 @@ class Variance(Mean):
         node.loss = self.squared_error(node, np.int64(0), value)  # type: ignore[arg-type]
 
     def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
-        return 0, self.target.flat[place] - frame.base - frame.offset
+        return 0, self.target[place] - frame.base - frame.offset
 
     def clear(self, frame: Frame) -> Side:
         return Side(0, 0.0, 0.0, 0.0)
@@ -67,31 +64,94 @@ class Variance(Mean):
     def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
         return Side(side.rows, side.weight, side.swept + amount, 0.0)
 
-    def square(self, side: Side) -> Any:
+    def square(self, frame: Frame, side: Side) -> Any:
         return side.swept * side.swept
 
     def gain(self, frame: Frame, side: Side) -> Any:
-        return self.square(side) * frame.weight / (side.weight * rest_weight(frame, side))
+        return self.square(frame, side) * frame.weight / (side.weight * rest_weight(frame, side))
 
     def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
-        return self.square(side) > bar / frame.weight * side.weight * (frame.weight - side.weight)
+        return self.square(frame, side) > bar / frame.weight * side.weight * (frame.weight - side.weight)
 
     def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
         mean = frame.base + frame.offset
         return mean + side.swept / side.weight, mean - side.swept / rest_weight(frame, side)
 
     def tabulate(self, frame: Frame, entries: Ints, sums: Floats) -> None:
-        side = self.clear(frame)
-        for index in range(len(entries)):
-            side = self.move(frame, side, position(entries[index]))
+        side = self.move_all(frame, self.clear(frame), entries)
         sums[0], sums[1] = side.weight, side.swept
+
+    def leap(self, frame: Frame, side: Side, entries: Ints, bar: float) -> Side:
+        # W_swept · W_rest is concave, so over a stride it is least at one of the ends.
+        scale = bar / frame.weight
+        room = scale * side.weight * (frame.weight - side.weight)
+        for stride in range(len(entries) // STRIDE):
+            landing, peak = self.stride(frame, side, entries[stride * STRIDE :])
+            room_after = scale * landing.weight * (frame.weight - landing.weight)
+            if peak * peak > (room if room < room_after else room_after):
+                break
+            side, room = landing, room_after
+        return side
+
+    def stride(self, frame: Frame, side: Side, entries: Ints) -> tuple[Side, float]:
+        """The side after `STRIDE` more rows, and a bound on |S| along the way."""
+        peak = 0.0
+        for index in range(STRIDE):
+            side = self.move(frame, side, position(entries[index]))
+            peak = abs(side.swept) if abs(side.swept) > peak else peak
+        return side, peak
+
+
+@with_methods
+class CountedVariance(Variance):
+    """For unweighted targets of 0 and 1. `side.swept` counts the ones, which takes only integer additions."""
+
+    def weight_at(self, place: int) -> Any:
+        return 1.0
+
+    def summarise(self, node: Record, value: Floats) -> None:
+        ones = 0
+        for place in range(np.uint32(node.start), np.uint32(node.end)):
+            ones += self.target[place]
+        node.width, node.weight = 1, node.end - node.start
+        node.base = value[0] = ones / node.weight
+        node.offset = ones
+        node.loss = node.base * (node.weight - ones)
+
+    def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
+        return 0, self.target[place]
+
+    def square(self, frame: Frame, side: Side) -> Any:
+        centred = side.swept - frame.base * side.weight
+        return centred * centred
+
+    def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
+        return side.swept / side.weight, (frame.offset - side.swept) / (frame.weight - side.weight)
+
+    def move_all(self, frame: Frame, side: Side, entries: Ints) -> Side:
+        ones = 0
+        for index in range(len(entries)):
+            ones += self.target[position(entries[index])]
+        return Side(side.rows + len(entries), side.weight + len(entries), side.swept + ones, 0.0)
+
+    def stride(self, frame: Frame, side: Side, entries: Ints) -> tuple[Side, float]:
+        ones = 0
+        for index in range(STRIDE):
+            ones += self.target[position(entries[index])]
+        # S is highest if the ones come first, and lowest if they come last.
+        start = side.swept - frame.base * side.weight
+        high, low = start + ones * (1 - frame.base), (STRIDE - ones) * frame.base - start
+        return Side(
+            side.rows + STRIDE, side.weight + STRIDE, side.swept + ones, 0.0
+        ), high if high > low else low
 
 
 @with_methods
 class JointVariance(Variance):
     """Squared error summed over several outputs. `side.swept` is the sum of their S²."""
 
-    outputs = Criterion.outputs
+    clear = Criterion.clear
+    leap = Criterion.leap
     tabulate = Criterion.tabulate
 
     def summarise(self, node: Record, value: Floats) -> None:
@@ -103,18 +163,16 @@ class JointVariance(Variance):
             self.totals[node.start * node.width + output, 1] = node.offset
         node.base = 0.0
 
-    clear = Criterion.clear
-
     def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
         at = np.uint64(frame.first_slot + output)
-        return output, self.target[place, output] - self.totals[at, 0] - self.totals[at, 1]
+        return output, self.target_at(place, output) - self.totals[at, 0] - self.totals[at, 1]
 
     def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
         before = self.swept[slot, 0]
         self.swept[slot, 0] = before + amount
         return Side(side.rows, side.weight, side.swept + amount * (2 * before + amount), 0.0)
 
-    def square(self, side: Side) -> Any:
+    def square(self, frame: Frame, side: Side) -> Any:
         return side.swept
 
 
@@ -131,11 +189,11 @@ class Poisson(Mean):
             if differs:
                 loss = 0.0
                 for place in range(node.start, node.end):
-                    loss += self.weight_at(place) * _half_deviance(self.target[place, output], mean)
+                    loss += self.weight_at(place) * _half_deviance(self.target_at(place, output), mean)
                 node.loss += max(loss, LEAST_LOSS)
 
     def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
-        return output, self.target[place, output]
+        return output, self.target_at(place, output)
 
     def gain(self, frame: Frame, side: Side) -> float:
         gain = 0.0
@@ -160,7 +218,9 @@ class Poisson(Mean):
 
     def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
         swept = self.swept[0, 0]
-        return swept / side.weight, (self.totals[frame.first_slot, 0] * frame.weight - swept) / rest_weight(frame, side)
+        return swept / side.weight, (self.totals[frame.first_slot, 0] * frame.weight - swept) / rest_weight(
+            frame, side
+        )
 
 
 @inlined

@@ -1,0 +1,5 @@
+"""`python -m boxwood`."""
+
+from boxwood.cli.main import main
+
+main()

@@ -1,0 +1,39 @@
+"""The `boxwood` command."""
+
+import io
+import sys
+from typing import Annotated
+
+import typer
+
+import boxwood
+from boxwood.cli import fit, predict, show
+from boxwood.cli.console import reporting
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for verb in (fit.fit, predict.predict, show.show):
+    app.command()(verb)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"boxwood {boxwood.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn a table into a decision tree that a person can read."""
+
+
+def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    with reporting():
+        app(prog_name="boxwood")

@@ -1,0 +1,68 @@
+"""The outside of a model file: a header, then a compressed payload. See docs/model-format.md."""
+
+import hashlib
+import os
+import struct
+import zlib
+from pathlib import Path
+
+from boxwood.errors import BoxwoodError, ModelFileError
+from boxwood.runtime.files import replacing
+
+MAGIC = b"BOXWOOD\0"
+FORMAT_VERSION = 1
+# Magic, format version, packed size, unpacked size. A SHA-256 of these and the payload follows.
+HEADER = struct.Struct("<8sIQQ")
+DIGEST_SIZE = 32
+MOST_UNPACKED_BYTES = 1 << 35
+
+
+def write_container(payload: bytes, path: str | os.PathLike[str]) -> None:
+    if len(payload) > MOST_UNPACKED_BYTES:
+        raise BoxwoodError(
+            f"The model takes {len(payload):,} bytes; a file holds at most {MOST_UNPACKED_BYTES:,}."
+        )
+    packed = zlib.compress(payload, 1)
+    header = HEADER.pack(MAGIC, FORMAT_VERSION, len(packed), len(payload))
+    with replacing(path) as file:
+        file.write(header + _digest(header, packed))
+        file.write(packed)
+
+
+def _digest(header: bytes, packed: bytes) -> bytes:
+    digest = hashlib.sha256(header)
+    digest.update(packed)
+    return digest.digest()
+
+
+def read_container(path: str | os.PathLike[str]) -> bytes:
+    with Path(path).open("rb") as file:
+        header = file.read(HEADER.size)
+        if not header or not MAGIC.startswith(header[: len(MAGIC)]):
+            raise ModelFileError(f"{path} is not a Boxwood model file.")
+        digest, packed = file.read(DIGEST_SIZE), file.read()
+    cut_short = ModelFileError(f"{path} is cut short. Copy the model again, or fit it again.")
+    if len(digest) < DIGEST_SIZE:
+        raise cut_short
+    _, version, packed_size, size = HEADER.unpack(header)
+    if version > FORMAT_VERSION:
+        raise ModelFileError(
+            f"{path} has format version {version}, which is newer than this Boxwood reads ({FORMAT_VERSION}). Upgrade Boxwood."
+        )
+    if len(packed) < packed_size:
+        raise cut_short
+    if _digest(header, packed) != digest:
+        raise ModelFileError(
+            f"{path} is damaged or was altered: its checksum does not match. Use another copy."
+        )
+    if size > MOST_UNPACKED_BYTES:
+        raise ModelFileError(
+            f"{path} would unpack to {size:,} bytes, past the limit of {MOST_UNPACKED_BYTES:,}."
+        )
+    try:
+        payload = zlib.decompressobj().decompress(packed, size + 1)
+    except zlib.error:
+        payload = b""
+    if len(payload) != size:
+        raise ModelFileError(f"{path} is damaged: it does not unpack to its stated size.")
+    return payload

@@ -1,0 +1,160 @@
+"""`save` and `load`: a fitted model as data only. See docs/model-format.md."""
+
+import os
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from boxwood.data.schema import LEVELLED, Column, ColumnKind, Schema, plain_value
+from boxwood.errors import BoxwoodError, ModelFileError
+from boxwood.estimators.base import TreeClassifier, TreeModel, fitted_tree
+from boxwood.estimators.catalogue import ESTIMATORS
+from boxwood.exports.container import read_container, write_container
+from boxwood.exports.packing import Packed, pack_array, pack_value, unpack_array, unpack_value
+from boxwood.tree.checks import MalformedTreeError, check_tree
+from boxwood.tree.structure import NODE_ARRAYS, SIDE_TABLES, Tree
+
+# The arrays of a `Tree` that may be absent, with their dimensions.
+OPTIONAL_ARRAYS = {"estimates": 2, "class_weight": 1, "costs": 2}
+
+
+class StoredColumn(msgspec.Struct, forbid_unknown_fields=True):
+    index: int
+    kind: ColumnKind
+    levels: list[Any]
+
+
+class StoredSchema(msgspec.Struct, forbid_unknown_fields=True):
+    width: Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
+    names: list[Any] | None
+    others: list[StoredColumn]
+    had_missing: list[int]
+    targets: list[Any] | None
+
+
+class StoredModel(msgspec.Struct, forbid_unknown_fields=True):
+    estimator: str
+    parameters: dict[str, Any]
+    schema: StoredSchema
+    classes: list[Any]
+    trees: list[dict[str, Packed]]
+
+
+def save(model: TreeModel, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model. If that fails or is interrupted, a file already at `path` is left whole."""
+    tree = fitted_tree(model)
+    name = type(model).__name__
+    if ESTIMATORS.get(name) is not type(model):
+        raise BoxwoodError(
+            f"Only Boxwood's own estimators can be saved, and {name} is not one. Pickle it instead."
+        )
+    model.check_parameters()
+    stored = StoredModel(
+        estimator=name,
+        parameters={key: pack_value(value) for key, value in model.get_params().items()},
+        schema=_store_schema(model.schema_),
+        classes=pack_value(model.classes_by_output()),
+        trees=[_store_tree(tree)],
+    )
+    write_container(msgspec.msgpack.encode(stored), path)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model that `save` wrote. The file is checked in full, and nothing in it is run."""
+    payload = read_container(path)
+    try:
+        return _restore(msgspec.msgpack.decode(payload, type=StoredModel))
+    except (
+        msgspec.DecodeError,
+        MalformedTreeError,
+        ValueError,
+        TypeError,
+        LookupError,
+        OverflowError,
+        RecursionError,
+    ) as error:
+        raise ModelFileError(f"{path} is not a valid model: {error}") from None
+
+
+def _store_schema(schema: Schema) -> StoredSchema:
+    def values(items: tuple[Any, ...] | None) -> Any:
+        return None if items is None else pack_value(list(items))
+
+    others = [
+        StoredColumn(index, column.kind, values(column.levels)) for index, column in schema.others.items()
+    ]
+    return StoredSchema(
+        schema.width, values(schema.names), others, sorted(schema.had_missing), values(schema.targets)
+    )
+
+
+def _store_tree(tree: Tree) -> dict[str, Packed]:
+    arrays = {name: pack_array(getattr(tree, name), dtype) for name, dtype in NODE_ARRAYS.items()}
+    arrays["n_classes"] = pack_array(tree.n_classes, np.int64)
+    arrays |= {
+        name: pack_array(array) for name in OPTIONAL_ARRAYS if (array := getattr(tree, name)) is not None
+    }
+    for name, empty in SIDE_TABLES.items():
+        if len(getattr(tree, name).node):
+            for field, column, model in zip(empty._fields, getattr(tree, name), empty, strict=True):
+                arrays[f"{name}.{field}"] = pack_array(column, model.dtype)
+    return arrays
+
+
+def _restore(stored: StoredModel) -> TreeModel:
+    if stored.estimator not in ESTIMATORS:
+        raise ValueError(f"it holds a {stored.estimator}, which this version does not have. Upgrade Boxwood.")
+    model = ESTIMATORS[stored.estimator](
+        **{key: unpack_value(value) for key, value in stored.parameters.items()}
+    )
+    model.check_parameters()
+    schema, classes = _restore_schema(stored.schema), unpack_value(stored.classes)
+    [tree] = [_restore_tree(arrays, schema) for arrays in stored.trees]
+    expected = [(count,) for count in tree.n_classes] if tree.is_classifier else []
+    if (
+        isinstance(model, TreeClassifier) != tree.is_classifier
+        or [getattr(known, "shape", 0) for known in classes] != expected
+    ):
+        raise ValueError("its classes do not match its tree")
+    return model.adopt(tree, schema, classes)
+
+
+def _restore_schema(stored: StoredSchema) -> Schema:
+    def values(items: list[Any] | None) -> Any:
+        return None if items is None else tuple(map(plain_value, unpack_value(items)))
+
+    others = {column.index: Column(column.kind, values(column.levels)) for column in stored.others}
+    if not all(0 <= index < stored.width for index in [*others, *stored.had_missing]):
+        raise ValueError("a column is out of range")
+    if stored.names is not None and len(set(values(stored.names))) != stored.width:
+        raise ValueError("its columns and their names do not match")
+    return Schema(
+        stored.width, values(stored.names), others, frozenset(stored.had_missing), values(stored.targets)
+    )
+
+
+def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:
+    parts: dict[str, Any] = {
+        name: unpack_array(arrays[name], dtype, 1) for name, dtype in NODE_ARRAYS.items()
+    }
+    parts |= {
+        name: unpack_array(arrays[name], np.float64, ndim)
+        for name, ndim in OPTIONAL_ARRAYS.items()
+        if name in arrays
+    }
+    for name, empty in SIDE_TABLES.items():
+        if f"{name}.node" in arrays:
+            columns = zip(empty._fields, empty, strict=True)
+            parts[name] = empty._make(
+                unpack_array(arrays[f"{name}.{field}"], model.dtype, 1) for field, model in columns
+            )
+    tree = Tree(schema.width, unpack_array(arrays["n_classes"], np.int64, 1), **parts)
+    check_tree(tree)
+    columns_asked, which = np.unique(tree.feature[tree.levels.node], return_inverse=True)
+    known = np.array(
+        [len(column.levels) * (column.kind in LEVELLED) for column in map(schema.column, columns_asked)]
+    )
+    if ((tree.levels.code < 0) | (tree.levels.code >= known[which])).any():
+        raise ValueError("a category is out of range")
+    return tree

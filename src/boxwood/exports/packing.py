@@ -1,0 +1,83 @@
+"""Arrays and parameter values as plain data, and back. Nothing here can name code to run."""
+
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+
+from boxwood.errors import BoxwoodError
+from boxwood.runtime.arrays import Array
+
+_PLAIN_DTYPE = r"^[<|]([biufUS]\d{1,6}|[mM]8\[\w+\])$"
+
+
+class Packed(msgspec.Struct, forbid_unknown_fields=True):
+    """An array's little-endian bytes, in row-major order."""
+
+    dtype: Annotated[str, msgspec.Meta(pattern=_PLAIN_DTYPE)]
+    shape: list[Annotated[int, msgspec.Meta(ge=0)]]
+    data: bytes
+
+
+def pack_array(array: Array, dtype: Any = None) -> Packed:
+    little = np.dtype(dtype or array.dtype).newbyteorder("<")
+    return Packed(little.str, list(array.shape), array.astype(little, copy=False).tobytes())
+
+
+def unpack_array(packed: Packed, dtype: Any = None, ndim: int | None = None) -> Array:
+    stored = np.dtype(packed.dtype)
+    if (dtype is not None and stored != np.dtype(dtype).newbyteorder("<")) or ndim not in (
+        None,
+        len(packed.shape),
+    ):
+        raise ValueError("an array has the wrong type")
+    return np.frombuffer(packed.data, stored).reshape(packed.shape).astype(stored.newbyteorder("="))
+
+
+def pack_value(value: Any) -> Any:
+    """Whatever MessagePack has no type for becomes a map with one key, which names the type."""
+    if value is None or type(value) in (bool, float, str, bytes):
+        return value
+    if type(value) is int:
+        return value if -(2**63) <= value < 2**63 else {"integer": str(value)}
+    if isinstance(value, np.number | np.bool_ | np.str_):
+        return pack_value(value.item())
+    if type(value) is list:
+        return [pack_value(item) for item in value]
+    if isinstance(value, tuple | set | range):
+        return {"tuple": pack_value(list(value))}
+    if isinstance(value, dict):
+        return {"dict": [[pack_value(key), pack_value(item)] for key, item in value.items()]}
+    if isinstance(value, np.random.RandomState):
+        return {"random_state": pack_value(value.get_state())}
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        if array.dtype != object:
+            return {"array": msgspec.structs.asdict(pack_array(array))}
+        return {"objects": [list(array.shape), pack_value(array.ravel().tolist())]}
+    raise BoxwoodError(
+        f"A model file cannot hold {value!r}. Use text, numbers or booleans as labels and parameters."
+    )
+
+
+def unpack_value(packed: Any) -> Any:
+    match packed:
+        case None | bool() | int() | float() | str() | bytes():
+            return packed
+        case list():
+            return [unpack_value(item) for item in packed]
+        case {"integer": str(digits)}:
+            return int(digits)
+        case {"tuple": list(items)}:
+            return tuple(unpack_value(items))
+        case {"dict": list(pairs)}:
+            return dict(unpack_value(pairs))
+        case {"random_state": state}:
+            generator = np.random.RandomState()
+            generator.set_state(unpack_value(state))
+            return generator
+        case {"array": array}:
+            return unpack_array(msgspec.convert(array, Packed))
+        case {"objects": [list(shape), list(items)]}:
+            return np.fromiter(unpack_value(items), object, len(items)).reshape(shape)
+    raise ValueError("a value is of an unknown type")

@@ -1,0 +1,94 @@
+"""Values and conditions in plain words. Whatever is printed here is exact."""
+
+import datetime
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from boxwood.data.schema import TEMPORAL, Column, ColumnKind, Schema, plain_value
+from boxwood.tree.conditions import Branch, InRange, InSet, Term
+
+# Past this, the branch that takes the leftovers says so instead of listing them.
+MOST_LISTED = 8
+_NEEDS_QUOTES = re.compile(r"^$|^\s|\s$|,| or |^(missing|not |any other)")
+
+
+def number(value: float) -> str:
+    """The shortest text that reads back as the same float."""
+    return repr(value + 0.0).removesuffix(".0")
+
+
+def printable(value: object) -> str:
+    """A name or label on one line, with no control character that a terminal would obey."""
+    value = plain_value(value)
+    text = number(value) if isinstance(value, float) else str(value)
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _level(value: object) -> str:
+    text = printable(value)
+    return f'"{text}"' if _NEEDS_QUOTES.search(text) else text
+
+
+def either(words: Sequence[str]) -> str:
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} or {words[-1]}"
+
+
+def _limit(value: float, column: Column) -> str:
+    if column.kind == ColumnKind.ORDERED and 0 <= value < len(column.levels):
+        return _level(column.levels[math.floor(value)])
+    if column.kind not in TEMPORAL or not abs(value) < 2**62:
+        return number(value)
+    moment = np.datetime64(math.floor(value), "us")
+    if moment == moment.astype("M8[D]") and column.kind == ColumnKind.DATE:
+        return str(moment.astype("M8[D]"))
+    return f"{moment.item() if isinstance(moment.item(), datetime.datetime) else moment} UTC"
+
+
+def _formula(terms: tuple[Term, ...], schema: Schema) -> str:
+    text = ""
+    for term in terms:
+        names = [printable(schema.name(column)) for column in term.columns]
+        factors = [f"{names[0]}²"] if len(names) == 2 and term.columns[0] == term.columns[1] else names
+        size = [] if abs(term.coefficient) == 1 else [number(abs(term.coefficient))]
+        sign = (" − " if term.coefficient < 0 else " + ") if text else "−" * (term.coefficient < 0)
+        text += sign + "·".join(size + factors)
+    return text
+
+
+def describe(branch: Branch, schema: Schema, say_missing: bool) -> str:
+    """`say_missing` adds "or missing" to the branch that takes those rows."""
+    condition, or_missing = branch.condition, branch.takes_missing and say_missing
+    if isinstance(condition, InSet):
+        name, levels = printable(schema.name(condition.column)), schema.column(condition.column).levels
+        if branch.takes_missing and len(condition.codes) > MOST_LISTED:
+            words = ["any other"]
+        else:
+            words = [_level(levels[code]) for code in condition.codes]
+        return f"{name} is {either(words + ['missing'] * (or_missing or not words))}"
+    return _describe_range(condition, schema, or_missing)
+
+
+def _describe_range(condition: InRange, schema: Schema, or_missing: bool) -> str:
+    subject, above, up_to = condition.subject, condition.above, condition.up_to
+    name = printable(schema.name(subject)) if isinstance(subject, int) else _formula(subject, schema)
+    column = schema.column(subject) if isinstance(subject, int) else Column()
+    if above == math.inf:
+        return f"{name} is missing"
+    if up_to == math.inf:
+        up_to = None
+    if above is None and up_to is None:
+        return f"{name} is not missing"
+    if column.kind == ColumnKind.BOOLEAN:
+        text = f"{name} is {'false' if above is None else 'true'}"
+    elif above is None or up_to is None:
+        text = (
+            f"{name} <= {_limit(up_to, column)}"
+            if up_to is not None
+            else f"{name} > {_limit(above or 0.0, column)}"
+        )
+    else:
+        text = f"{_limit(above, column)} < {name} <= {_limit(up_to, column)}"
+    return f"{text} or missing" if or_missing else text

@@ -1,0 +1,74 @@
+"""A tree's branches as small objects in the table's own terms, for whatever reads a tree."""
+
+import itertools
+from dataclasses import dataclass
+from typing import TypeAlias
+
+from boxwood.tree.structure import NO_COLUMN, Kind, Tree, entries_of
+
+
+@dataclass(frozen=True)
+class Term:
+    coefficient: float
+    columns: tuple[int, ...]  # one, or two to multiply
+
+
+@dataclass(frozen=True)
+class InRange:
+    """above < subject <= up_to, where None sets no limit. The subject is a column or a sum of terms."""
+
+    subject: int | tuple[Term, ...]
+    above: float | None
+    up_to: float | None
+
+
+@dataclass(frozen=True)
+class InSet:
+    column: int
+    codes: tuple[int, ...]
+
+
+Condition: TypeAlias = InRange | InSet
+
+
+@dataclass(frozen=True)
+class Branch:
+    child: int
+    condition: Condition
+    takes_missing: bool  # and with them any category that no branch of the node lists
+
+
+def branches(tree: Tree, node: int) -> list[Branch]:
+    conditions = _conditions(tree, node)
+    first, missing = int(tree.first_child[node]), int(tree.missing_child[node])
+    return [Branch(first + child, condition, child == missing) for child, condition in enumerate(conditions)]
+
+
+def _conditions(tree: Tree, node: int) -> list[Condition]:
+    kind, column = tree.kind[node], int(tree.feature[node])
+    if kind == Kind.LEAF:
+        return []
+    if kind == Kind.CATEGORY:
+        levels = entries_of(tree.levels, node)
+        codes: list[list[int]] = [[] for _ in range(tree.n_children[node])]
+        for code, child in zip(levels.code.tolist(), levels.child.tolist(), strict=True):
+            codes[child].append(code)
+        return [InSet(column, tuple(some)) for some in codes]
+    subject: int | tuple[Term, ...] = column
+    if kind == Kind.FORMULA:
+        terms = zip(*(entries.tolist() for entries in entries_of(tree.terms, node)[1:]), strict=True)
+        subject = tuple(
+            Term(coefficient, (first,) if factor == NO_COLUMN else (first, factor))
+            for first, factor, coefficient in terms
+        )
+    cuts = (
+        entries_of(tree.cuts, node).upper.tolist()
+        if kind == Kind.INTERVALS
+        else [float(tree.threshold[node])]
+    )
+    limits = [None, *cuts] + [None] * (int(tree.n_children[node]) - len(cuts))
+    # A child past the last interval has only missing values.
+    return [
+        InRange(subject, float("inf") if child > len(cuts) else above, up_to)
+        for child, (above, up_to) in enumerate(itertools.pairwise(limits))
+    ]

@@ -8,7 +8,7 @@ from pathlib import Path
 import polars as pl
 
 from boxwood.data.schema import LEVELLED, Schema
-from boxwood.data.spellings import Spelling, text_column, typed_table
+from boxwood.data.spellings import Spelling, respelled, text_column, typed_table
 from boxwood.errors import BoxwoodError, suggestion
 
 
@@ -56,10 +56,11 @@ class TableFile:
             if self.is_text and column.kind in LEVELLED and all(type(level) is str for level in column.levels)
         }
         table = self.typed(names, replace(spelling, text=list(levels)))
-        return table.with_columns(
-            table[name].zip_with(table[name].is_in(list(known)), text_column(table[name], ()))
-            for name, known in levels.items()
-        )
+        for name, known in levels.items():
+            is_known = table[name].is_in(list(known))
+            others = respelled(text_column(table[name], ()).set(is_known.fill_null(False), None), list(known))
+            table = table.with_columns(table[name].zip_with(is_known, others))
+        return table
 
 
 def is_parquet(path: Path) -> bool:

@@ -18,6 +18,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = [",", ";", "\t", "|"]
 SAMPLE_LINES = 100
 SAMPLE_CHARACTERS = 20_000
+_TOTAL = r"(?i)\s*(grand )?totals?:?\s*"
 
 
 def read_sheet(path: Path) -> pl.DataFrame:
@@ -101,7 +102,7 @@ def _parse(body: str, separator: str, width: int, lines_before: int) -> pl.DataF
 
 
 def _without_blanks(cells: pl.DataFrame, path: Path) -> pl.DataFrame:
-    """Drop empty rows and columns, and notes in the first column under the table."""
+    """Drop empty rows and columns, and notes or a total under the table."""
     has_text = cells.select(pl.all().str.contains(r"\S").fill_null(False))
     filled = has_text.sum_horizontal()
     keep = filled > 0
@@ -114,7 +115,11 @@ def _without_blanks(cells: pl.DataFrame, path: Path) -> pl.DataFrame:
                 f"Skipped {counted(len(notes), 'line')} below the table in {path.name}: {listed(notes, 2)}."
             )
             cells, keep = cells[:end], keep[:end]
-    return cells.select(name for name in cells.columns if has_text[name].any()).filter(keep)
+    cells = cells.select(name for name in cells.columns if has_text[name].any()).filter(keep)
+    if len(cells) > 2 and re.fullmatch(_TOTAL, label := cells[-1, 0] or "") and label not in cells[:-1, 0]:
+        notify(f"Skipped the last row of {path.name}, {label.strip()!r}, as a total.")
+        return cells[:-1]
+    return cells
 
 
 def _with_header(cells: pl.DataFrame, path: Path) -> pl.DataFrame:

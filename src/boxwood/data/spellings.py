@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from boxwood.errors import BoxwoodError, counted
+from boxwood.errors import BoxwoodError, counted, notify
 
 # In text these can be real categories ("NA" is also North America), so `_text` is more careful.
 MISSING_WORDS = [
@@ -89,7 +89,30 @@ def _typed(column: pl.Series, readings: dict[str, pl.Series] | None, spelling: S
     if distinct.str.contains(_DATE_LIKE).all() and (dates := _dates(distinct, spelling)) is not None:
         return cells.replace_strict(distinct, dates, default=None)
     _refuse_near_misses(cells, distinct)
-    return text_column(column, spelling.missing)
+    text = text_column(column, spelling.missing)
+    if distinct.str.to_lowercase().n_unique() == len(distinct):
+        return text
+    commonest_first = (
+        text.drop_nulls().rename("cell").value_counts().sort("count", "cell", descending=[True, False])
+    )
+    return respelled(text, commonest_first["cell"].to_list())
+
+
+def respelled(text: pl.Series, preferred: Sequence[str]) -> pl.Series:
+    """Words that differ only in letter case take the first such spelling in `preferred`.
+
+    Short ones are left alone: "Aa" and "AA", or "m" and "M", may well be different things.
+    """
+    first = {
+        word.lower(): word for word in reversed(preferred) if len(word) > 2 or word.lower() in ("no", "ok")
+    }
+    found = text.unique().drop_nulls().sort()
+    changes = {word: first[word.lower()] for word in found if first.get(word.lower(), word) != word}
+    if not changes:
+        return text
+    word = next(iter(changes))
+    notify(f"In column {text.name!r}, letter case is ignored: {word!r} is read as {changes[word]!r}.")
+    return text.replace(changes)
 
 
 def text_column(column: pl.Series, missing: Sequence[str]) -> pl.Series:

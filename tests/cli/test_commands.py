@@ -1,0 +1,154 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+import warnings
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import polars as pl
+import pytest
+
+import boxwood as bw
+from boxwood.cli.main import main
+
+PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["boxwood", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop, warnings.catch_warnings(action="always"):
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(
+            status=stop.value.code, out=out, err=err, rows=list(csv.DictReader(io.StringIO(out)))
+        )
+
+    return run
+
+
+def test_help_imports_no_heavy_library():
+    command = [sys.executable, "-X", "importtime", "-m", "boxwood", "--help"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+    assert "typer" in imported
+    assert not imported & {"numpy", "numba", "sklearn", "scipy", "polars", "pandas"}
+
+
+def test_fit_show_and_predict(run):
+    fitted = run("fit", PENGUINS, "--target", "species", "--out", "m.boxwood")
+    assert fitted.status == 0
+    assert "Task: classification" in fitted.err
+    assert "Accuracy by 5-fold cross-validation: 9" in fitted.out
+    assert "Baseline (always the commonest class): 44.2%" in fitted.out
+    assert fitted.out.startswith(run("show", "m.boxwood").out)
+    rows = run("predict", "m.boxwood", PENGUINS).rows
+    assert [row.pop("prediction") for row in rows] == bw.load("m.boxwood").predict(
+        bw.read_table(PENGUINS)
+    ).tolist()
+    assert rows == list(csv.DictReader(PENGUINS.read_text().splitlines()))
+    run("predict", "m.boxwood", PENGUINS, "--out", "out.parquet")
+    assert pl.read_parquet("out.parquet").shape == (344, 9)
+
+
+def test_regression_drops_rows_without_a_target_and_says_so(run):
+    result = run(
+        "fit",
+        PENGUINS,
+        "--target",
+        "body_mass_g",
+        "--leaves",
+        3,
+        "--ignore",
+        "sex",
+        "--set",
+        "criterion=poisson",
+        "--json",
+    )
+    facts = json.loads(result.out)
+    assert "Dropped 2 rows" in result.err
+    assert (facts["task"], facts["rows"], facts["leaves"], "sex" in facts["columns"]) == (
+        "regression",
+        342,
+        3,
+        False,
+    )
+    assert facts["score"]["baseline"] < 0 < 0.6 < facts["score"]["value"] < 0.9
+
+
+def test_the_score_is_held_out(run):
+    rng = np.random.default_rng(0)
+    pl.DataFrame({"x": rng.normal(size=400), "y": rng.integers(0, 2, 400)}).write_csv("noise.csv")
+    result = run(
+        "fit", "noise.csv", "--target", "y", "--leaves", 400, "--set", "min_samples_leaf=1", "--json"
+    )
+    assert json.loads(result.out)["score"]["value"] < 0.6
+
+
+def test_id_columns_are_left_out_unless_kept(run):
+    rng = np.random.default_rng(0)
+    signal = np.sort(rng.normal(size=60))
+    ids = {
+        "n": range(60),
+        "customer": [f"C{n:04}" for n in range(60)],
+        "account_no": rng.choice(10**6, 60, replace=False),
+    }
+    pl.DataFrame({**ids, "income": (signal * 1e5).astype(int), "y": signal > 0}).write_csv("ids.csv")
+    result = run("fit", "ids.csv", "--target", "y", "--json")
+    assert json.loads(result.out)["columns"] == ["income"]
+    assert "Left out as ID-like: n (a row number), customer" in result.err
+    assert json.loads(run("fit", "ids.csv", "--target", "y", "--keep", "n", "--json").out)["columns"] == [
+        "n",
+        "income",
+    ]
+
+
+def test_predict_reads_text_as_training_did_and_writes_no_formula(run):
+    Path("train.csv").write_text("code,x,y\n" + "1,0,=cmd\nA,0,b\nNA,0,c\n" * 3)
+    run("fit", "train.csv", "--target", "y", "--out", "m")
+    Path("new.csv").write_text("@note,x,code\n+SUM(A1),-1.5,1\n-,,NA\n")
+    assert run("predict", "m", "new.csv").out == "'@note,x,code,prediction\n'+SUM(A1),-1.5,1,'=cmd\n-,,NA,c\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["fit", "absent.csv", "--target", "y"], "absent.csv: No such file"),
+        (["fit", "empty.csv", "--target", "y"], "empty.csv is empty"),
+        (["fit", PENGUINS, "--target", "Specie"], "Did you mean 'species'?"),
+        (["fit", PENGUINS, "--target", "species", "--set", "max_dept=3"], "Did you mean 'max_depth'?"),
+        (["fit", PENGUINS, "--target", "species", "--set", "max_depth=-1"], "'max_depth' parameter"),
+        (["fit", PENGUINS, "--target", "species", "--task", "regression"], "must be numbers"),
+        (["fit", PENGUINS, "--target", "species", "--out", "no/folder"], "Cannot write"),
+        (["predict", "m", "other.csv"], "other.csv has no column 'a'"),
+        (["predict", "m", "other.csv", "--out", "other.csv"], "would overwrite"),
+        (
+            ["predict", "m", "words.csv"],
+            "words.csv: Column 'a' held a number in training, but here it holds 'few'",
+        ),
+        (["show", "other.csv"], "not a Boxwood model"),
+    ],
+)
+def test_a_mistake_gives_one_message(run, arguments, cause):
+    Path("empty.csv").touch()
+    Path("other.csv").write_text("b\n1\n")
+    Path("words.csv").write_text("a\nfew\n")
+    bw.save(bw.DecisionTreeClassifier().fit(pl.DataFrame({"a": [1, 2]}), [0, 1]), "m")
+    result = run(*arguments)
+    assert (result.status, result.out, result.err.count("Error:")) == (1, "", 1)
+    assert cause in result.err
+
+
+def test_titanic(run, shared_data):
+    titanic = shared_data / "raw" / "titanic.csv"
+    facts = json.loads(run("fit", titanic, "--target", "Survived", "--out", "m", "--json").out)
+    assert facts["left_out"].keys() == {"PassengerId", "Name", "Ticket", "Cabin"}
+    assert "├─ Sex is female" in facts["tree"]
+    assert 0.78 < facts["score"]["value"] < 0.84
+    assert len(run("predict", "m", titanic).rows) == 891

@@ -1,0 +1,156 @@
+import datetime
+import warnings
+
+import polars as pl
+import pytest
+from polars.testing import assert_frame_equal
+
+import boxwood as bw
+
+CLEAN = "name,joined,amount,count,active\nJosé,2025-01-31,1234.5,3,true\nAnn,2025-02-03,-0.25,,false\nAnn,2025-03-04,7.0,5,true\n"
+EXPECTED = pl.DataFrame(
+    {
+        "name": ["José", "Ann", "Ann"],
+        "joined": [datetime.date(2025, 1, 31), datetime.date(2025, 2, 3), datetime.date(2025, 3, 4)],
+        "amount": [1234.5, -0.25, 7.0],
+        "count": [3, None, 5],
+        "active": [True, False, True],
+    }
+)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read(content, **options):
+        (tmp_path / "table.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
+        return bw.read_table(tmp_path / "table.csv", **options)
+
+    return read
+
+
+SAME = {
+    "clean": CLEAN,
+    "BOM": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows-1252": CLEAN.encode("cp1252"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "padded": CLEAN.replace(",", " , "),
+    "quotes after spaces": CLEAN.replace("1234.5", ' "1234.5"'),
+    "empty rows": CLEAN.replace("\nAnn", "\n\n,,,,\nAnn"),
+    "trailing separators": CLEAN.replace("\n", ",\n"),
+    "NA": CLEAN.replace(",,", ",NA,"),
+    "money": CLEAN.replace("1234.5", '"$1,234.50"').replace("-0.25", "($0.25)"),
+    "day first": CLEAN.replace("2025-01-31", "31/01/2025")
+    .replace("2025-02-03", "3/2/2025")
+    .replace("2025-03-04", "4/3/2025"),
+    "upper-case booleans": CLEAN.replace("true", "TRUE"),
+}
+
+
+@pytest.mark.parametrize("content", SAME.values(), ids=SAME)
+def test_the_same_table_however_it_was_saved(read, content):
+    assert_frame_equal(read(content), EXPECTED)
+
+
+@pytest.mark.parametrize(
+    ("content", "said"),
+    [
+        ("Customers, March\n\n" + CLEAN, "1 line above"),
+        (CLEAN + "\nSource: our records\n", "1 line below"),
+        (CLEAN + "Total,,1241.25,8,\n", "as a total"),
+        (CLEAN.replace("Ann,2025-03", "ann,2025-03"), "'ann' is read as 'Ann'"),
+    ],
+)
+def test_nothing_is_dropped_or_changed_without_a_word(read, content, said):
+    with pytest.warns(bw.BoxwoodWarning, match=said):
+        assert_frame_equal(read(content), EXPECTED)
+
+
+def test_a_file_without_a_header_loses_no_row(read):
+    with pytest.warns(bw.BoxwoodWarning, match="no header"):
+        assert read("1.5,a\n2.5,a\n3,b\n4,a\n5,b\n")["column_1"].to_list() == [1.5, 2.5, 3, 4, 5]
+    assert read("2024,2025\n7,8\n").columns == ["2024", "2025"]
+
+
+@pytest.mark.parametrize(
+    "cells", [["007", "12"], ["NA", "EU"], ["None", "Some"], ["12345678901234567890123", "1"], ["Aa", "AA"]]
+)
+def test_codes_and_real_words_stay_text(read, cells):
+    assert read("a,b\n" + "".join(f"{cell},x\n" for cell in cells))["a"].to_list() == cells
+
+
+def test_a_last_row_with_only_its_first_cell_is_data(read):
+    assert read("a,b,c\nx,1,2\ny,3,4\nz,,\n")["a"].to_list() == ["x", "y", "z"]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause", "option", "first"),
+    [
+        ('a,b\n"1,234",x\n"5,678",y\n', "'1,234' could have", {"decimal": ","}, 1.234),
+        (
+            "a,b\n03/04/2026,x\n05/06/2026,y\n",
+            "'03/04/2026' could start",
+            {"day_first": True},
+            datetime.date(2026, 4, 3),
+        ),
+        (
+            "a,b\n" + "".join(f"{n},x\n" for n in range(9)) + "unsure,y\n",
+            "'unsure' in data row 10",
+            {"missing": ["unsure"]},
+            0,
+        ),
+        ("a,b\n" + "".join(f"{n},x\n" for n in range(9)) + "9+,y\n", "--text 'a'", {"text": ["a"]}, "0"),
+    ],
+)
+def test_an_ambiguity_is_named_and_an_option_settles_it(read, content, cause, option, first):
+    with pytest.raises(bw.BoxwoodError, match=cause):
+        read(content)
+    assert read(content, **option)["a"][0] == first
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "is empty"),
+        ("a,b\n", "no rows"),
+        ("a,a\n1,2\n", "more than one column named 'a'"),
+        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 cells"),
+        ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", "line 3 has 4 cells"),
+        ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "never closed"),
+        (bytes(range(256)), "not Parquet, nor text"),
+    ],
+)
+def test_a_broken_file_names_itself_and_the_cause(read, content, cause):
+    with pytest.raises(bw.BoxwoodError, match=rf"table\.csv.*{cause}"):
+        read(content)
+
+
+def test_parquet(tmp_path):
+    path = tmp_path / "table[1].parquet"
+    EXPECTED.write_parquet(path)
+    assert_frame_equal(bw.read_table(path), EXPECTED)
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(bw.BoxwoodError, match="not a whole Parquet file"):
+        bw.read_table(path)
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "columns", "missing"),
+    [
+        ("titanic.csv", 891, 12, 866),
+        ("telco-churn-2000.csv", 2000, 21, 5),
+        ("winequality-red.csv", 1599, 12, 0),
+        ("student-mat.csv", 395, 33, 0),
+        ("adult.data", 1000, 15, 142),
+        ("Heart.csv", 303, 15, 6),
+        ("Hitters.csv", 322, 21, 59),
+        ("gdp_per_capita.csv", 189, 7, 4),
+    ],
+)
+def test_real_files(shared_data, name, rows, columns, missing):
+    with warnings.catch_warnings(action="ignore", category=bw.BoxwoodWarning):
+        table = bw.read_table(shared_data / "raw" / name)
+    assert (*table.shape, sum(table.null_count().row(0))) == (rows, columns, missing)

@@ -61,9 +61,16 @@ class Real:
     def load(self):
         table = pl.read_parquet(self.path)
         X, y = table.drop("target"), table["target"]
-        codes = X.select(pl.col(name) if kind.is_numeric() else pl.col(name).cast(str).rank("dense") for name, kind in X.schema.items())
+        codes = X.select(
+            pl.col(name) if kind.is_numeric() else pl.col(name).cast(str).rank("dense")
+            for name, kind in X.schema.items()
+        )
         array = codes.cast(pl.Float64).fill_nan(None).fill_null(strategy="mean").to_numpy()
-        data = Data(X, array, y.cast(str).rank("dense").to_numpy().astype(int) - 1 if self.classes else y.to_numpy().astype(float))
+        data = Data(
+            X,
+            array,
+            y.cast(str).rank("dense").to_numpy().astype(int) - 1 if self.classes else y.to_numpy().astype(float),
+        )
         fold = np.random.default_rng(0).permutation(len(table)) % 5
         return data.rows(np.flatnonzero(fold != 0)), data.rows(np.flatnonzero(fold == 0))
 

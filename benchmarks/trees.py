@@ -38,7 +38,9 @@ def measure(library, cases):
                 "memory": memory / train.array.nbytes,
                 "predict": best_time(lambda: contender.predict(X), 0.3),  # noqa: B023
                 "one row": best_time(lambda: contender.predict(row), 0.05),  # noqa: B023
-                "score": (accuracy_score if case.classes else r2_score)(test.y, contender.predict(contender.prepare(test))),
+                "score": (accuracy_score if case.classes else r2_score)(
+                    test.y, contender.predict(contender.prepare(test))
+                ),
             }
     return results
 
@@ -63,7 +65,9 @@ def report(cases, results, label):
             "fit": duration(of("Boxwood", group[0], "fit")) if len(group) == 1 else "",
             **{key: f"{geometric_mean(ratios(case)[key] for case in group):.1f}" for key in ratios(group[0])},
             "held-out score": each("score", lambda scores: f"{np.mean(scores):.3f}", group),
-            "peak memory ÷ table": each("memory", lambda sizes: f"{max(sizes):.1f}", group) if group[0].rows >= LARGE else "",
+            "peak memory ÷ table": each("memory", lambda sizes: f"{max(sizes):.1f}", group)
+            if group[0].rows >= LARGE
+            else "",
         }
 
     groups = {
@@ -87,7 +91,10 @@ def main():
             print(f"{library}: {batch[0].name}{' and other small tables' * (len(batch) > 1)}", file=sys.stderr)
             results[library] |= in_new_process(measure, library, batch)
     packages = ["numba", "scikit-learn", "scikit-learn-intelex", "ydf"]
-    print(f"{joblib.cpu_count()} cores; Python {sys.version.split()[0]}; " + ", ".join(f"{name} {version(name)}" for name in packages))
+    print(
+        f"{joblib.cpu_count()} cores; Python {sys.version.split()[0]}; "
+        + ", ".join(f"{name} {version(name)}" for name in packages)
+    )
     print(f"Scores and memory are in the order {' / '.join(results)}.\n")
     for label in DEPTHS:
         report(cases, results, label)

@@ -45,9 +45,7 @@ def mixed():
     )
     score = sum(
         (
-            column.to_physical().hash(0) % 3
-            if column.dtype == pl.String
-            else column.to_physical().rank() / 130
+            column.to_physical().hash(0) % 3 if column.dtype == pl.String else column.to_physical().rank() / 130
         ).fill_null(1)
         for column in X
     )

@@ -28,9 +28,7 @@ def all_splits(column, is_category):
     missing = np.isnan(column)
     values = np.unique(column[~missing])
     if is_category:
-        subsets = (
-            subset for size in range(len(values) + 1) for subset in itertools.combinations(values, size)
-        )
+        subsets = (subset for size in range(len(values) + 1) for subset in itertools.combinations(values, size))
         sides = [np.isin(column, subset) for subset in subsets]
     else:
         sides = [column <= value for value in values]

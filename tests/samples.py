@@ -39,6 +39,4 @@ def target(rng, criterion, X, outputs=1):
 
 
 def weights(rng, rows):
-    return [np.ones(rows), rng.integers(1, 4, rows).astype(float), rng.uniform(0.05, 3, rows)][
-        rng.integers(3)
-    ]
+    return [np.ones(rows), rng.integers(1, 4, rows).astype(float), rng.uniform(0.05, 3, rows)][rng.integers(3)]

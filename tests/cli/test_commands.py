@@ -26,9 +26,7 @@ def run(monkeypatch, capsys, tmp_path):
         with pytest.raises(SystemExit) as stop, warnings.catch_warnings(action="always"):
             main()
         out, err = capsys.readouterr()
-        return SimpleNamespace(
-            status=stop.value.code, out=out, err=err, rows=list(csv.DictReader(io.StringIO(out)))
-        )
+        return SimpleNamespace(status=stop.value.code, out=out, err=err, rows=list(csv.DictReader(io.StringIO(out))))
 
     return run
 
@@ -49,9 +47,7 @@ def test_fit_show_and_predict(run):
     assert "Baseline (always the commonest class): 44.2%" in fitted.out
     assert fitted.out.startswith(run("show", "m.boxwood").out)
     rows = run("predict", "m.boxwood", PENGUINS).rows
-    assert [row.pop("prediction") for row in rows] == bw.load("m.boxwood").predict(
-        bw.read_table(PENGUINS)
-    ).tolist()
+    assert [row.pop("prediction") for row in rows] == bw.load("m.boxwood").predict(bw.read_table(PENGUINS)).tolist()
     assert rows == list(csv.DictReader(PENGUINS.read_text().splitlines()))
     run("predict", "m.boxwood", PENGUINS, "--out", "out.parquet")
     assert pl.read_parquet("out.parquet").shape == (344, 9)
@@ -73,21 +69,14 @@ def test_regression_drops_rows_without_a_target_and_says_so(run):
     )
     facts = json.loads(result.out)
     assert "Dropped 2 rows" in result.err
-    assert (facts["task"], facts["rows"], facts["leaves"], "sex" in facts["columns"]) == (
-        "regression",
-        342,
-        3,
-        False,
-    )
+    assert (facts["task"], facts["rows"], facts["leaves"], "sex" in facts["columns"]) == ("regression", 342, 3, False)
     assert facts["score"]["baseline"] < 0 < 0.6 < facts["score"]["value"] < 0.9
 
 
 def test_the_score_is_held_out(run):
     rng = np.random.default_rng(0)
     pl.DataFrame({"x": rng.normal(size=400), "y": rng.integers(0, 2, 400)}).write_csv("noise.csv")
-    result = run(
-        "fit", "noise.csv", "--target", "y", "--leaves", 400, "--set", "min_samples_leaf=1", "--json"
-    )
+    result = run("fit", "noise.csv", "--target", "y", "--leaves", 400, "--set", "min_samples_leaf=1", "--json")
     assert json.loads(result.out)["score"]["value"] < 0.6
 
 
@@ -103,10 +92,7 @@ def test_id_columns_are_left_out_unless_kept(run):
     result = run("fit", "ids.csv", "--target", "y", "--json")
     assert json.loads(result.out)["columns"] == ["income"]
     assert "Left out as ID-like: n (a row number), customer" in result.err
-    assert json.loads(run("fit", "ids.csv", "--target", "y", "--keep", "n", "--json").out)["columns"] == [
-        "n",
-        "income",
-    ]
+    assert json.loads(run("fit", "ids.csv", "--target", "y", "--keep", "n", "--json").out)["columns"] == ["n", "income"]
 
 
 def test_predict_reads_text_as_training_did_and_writes_no_formula(run):
@@ -128,10 +114,7 @@ def test_predict_reads_text_as_training_did_and_writes_no_formula(run):
         (["fit", PENGUINS, "--target", "species", "--out", "no/folder"], "Cannot write"),
         (["predict", "m", "other.csv"], "other.csv has no column 'a'"),
         (["predict", "m", "other.csv", "--out", "other.csv"], "would overwrite"),
-        (
-            ["predict", "m", "words.csv"],
-            "words.csv: Column 'a' held a number in training, but here it holds 'few'",
-        ),
+        (["predict", "m", "words.csv"], "words.csv: Column 'a' held a number in training, but here it holds 'few'"),
         (["show", "other.csv"], "not a Boxwood model"),
     ],
 )

@@ -20,9 +20,7 @@ def as_pandas(X):
 LIBRARIES = {
     "pandas": as_pandas,
     "pandas nullable": lambda X: as_pandas(X).convert_dtypes(),
-    "pandas on Arrow": lambda X: X.to_pandas(use_pyarrow_extension_array=True).assign(
-        size=as_pandas(X)["size"]
-    ),
+    "pandas on Arrow": lambda X: X.to_pandas(use_pyarrow_extension_array=True).assign(size=as_pandas(X)["size"]),
     "pandas objects": lambda X: pd.DataFrame(X.to_dicts(), dtype=object).assign(size=as_pandas(X)["size"]),
     "Arrow": lambda X: pa.Table.from_pandas(as_pandas(X)),
     "lazy": lambda X: X.lazy(),
@@ -47,9 +45,7 @@ def test_rows_of_objects_are_matched_by_position(mixed):
     assert [model.apply([row])[0] for row in X.rows()[:60]] == model.apply(X)[:60].tolist()
 
 
-@pytest.mark.parametrize(
-    "y", [pl.Series(["b", "a"]), pd.Series(["b", "a"], dtype="category"), pa.array(["b", "a"])]
-)
+@pytest.mark.parametrize("y", [pl.Series(["b", "a"]), pd.Series(["b", "a"], dtype="category"), pa.array(["b", "a"])])
 def test_labels_from_any_library(y):
     model = bw.DecisionTreeClassifier().fit([[0], [1]], y)
     assert (model.classes_.tolist(), model.predict([[0], [1]]).tolist()) == (["a", "b"], ["b", "a"])
@@ -104,13 +100,7 @@ def test_categorical_features_in_each_form(choice):
 
 
 @pytest.mark.parametrize(
-    "wrap",
-    [
-        np.array,
-        pd.DataFrame,
-        lambda rows: pl.DataFrame(rows, orient="row"),
-        lambda rows: np.array(rows, object),
-    ],
+    "wrap", [np.array, pd.DataFrame, lambda rows: pl.DataFrame(rows, orient="row"), lambda rows: np.array(rows, object)]
 )
 def test_integers_that_a_float_would_merge_get_a_notice(wrap):
     with pytest.warns(bw.BoxwoodWarning, match="too large for a float64"):
@@ -147,3 +137,13 @@ def test_a_column_that_changed_kind_is_named(value):
     model = bw.DecisionTreeClassifier().fit(pl.DataFrame({"a": [1, 2]}), [0, 1])
     with pytest.raises(bw.BoxwoodError, match="'a' held a number"):
         model.predict(pl.DataFrame({"a": [value]}))
+
+
+@pytest.mark.parametrize("distinct", [7, 9000])
+@pytest.mark.parametrize("rows", [50, 3000, 20_000])
+def test_text_of_any_length_is_coded_by_sorted_value(rows, distinct):
+    numbers = np.random.default_rng(0).integers(0, distinct, rows)
+    words = [f"level {number:04}" if number else None for number in numbers]
+    expected = np.where(numbers, np.unique(numbers[numbers > 0]).searchsorted(numbers), np.nan)
+    for X in (pl.DataFrame({"a": words}), pd.DataFrame({"a": words}), np.array(words, object)[:, None]):
+        np.testing.assert_array_equal(learn_table(X)[0].ravel(), expected)

@@ -7,7 +7,11 @@ from polars.testing import assert_frame_equal
 
 import boxwood as bw
 
-CLEAN = "name,joined,amount,count,active\nJosé,2025-01-31,1234.5,3,true\nAnn,2025-02-03,-0.25,,false\nAnn,2025-03-04,7.0,5,true\n"
+CLEAN = """name,joined,amount,count,active
+José,2025-01-31,1234.5,3,true
+Ann,2025-02-03,-0.25,,false
+Ann,2025-03-04,7.0,5,true
+"""
 EXPECTED = pl.DataFrame(
     {
         "name": ["José", "Ann", "Ann"],

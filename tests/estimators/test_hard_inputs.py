@@ -100,13 +100,8 @@ def test_a_missing_target_names_the_row(estimator, y):
 
 def test_categories_are_matched_by_value():
     model = Classifier().fit(pd.DataFrame({"c": pd.Categorical(["a", "b"])}), [0, 1])
-    assert model.predict(pd.DataFrame({"c": pd.Categorical(["a", "b"], categories=["b", "a"])})).tolist() == [
-        0,
-        1,
-    ]
-    assert model.predict(
-        pl.DataFrame({"c": pl.Series(["a", "b"], dtype=pl.Enum(["z", "b", "a"]))})
-    ).tolist() == [0, 1]
+    assert model.predict(pd.DataFrame({"c": pd.Categorical(["a", "b"], categories=["b", "a"])})).tolist() == [0, 1]
+    assert model.predict(pl.DataFrame({"c": pl.Series(["a", "b"], dtype=pl.Enum(["z", "b", "a"]))})).tolist() == [0, 1]
 
 
 def test_an_unseen_category_gets_an_answer_and_one_notice():
@@ -184,8 +179,7 @@ def test_unusable_labels_are_refused(y, cause):
 
 def test_a_tie_has_one_answer():
     assert {
-        Classifier(random_state=seed).fit([[0, 0], [1, 1]], [0, 1]).predict([[0, 1]])[0]
-        for seed in (None, 1, 2, 3)
+        Classifier(random_state=seed).fit([[0, 0], [1, 1]], [0, 1]).predict([[0, 1]])[0] for seed in (None, 1, 2, 3)
     } == {0}
 
 

@@ -29,9 +29,7 @@ def test_has_scikit_learns_parameters_defaults_methods_and_attributes(name):
     ours, theirs = getattr(bw, name)(), getattr(sklearn_tree, name)()
     assert ours.get_params().items() >= theirs.get_params().items()
     ours.fit(X, y), theirs.fit(X, y)
-    for member in (
-        member for member in dir(theirs) if not member.startswith("_") and member != "class_weight"
-    ):
+    for member in (member for member in dir(theirs) if not member.startswith("_") and member != "class_weight"):
         if inspect.ismethod(method := getattr(theirs, member)):
             assert list(inspect.signature(getattr(ours, member)).parameters) == list(
                 inspect.signature(method).parameters
@@ -46,9 +44,9 @@ def test_scikit_learns_arrays_describe_the_same_walk():
     for row, leaf in zip(X, model.apply(X), strict=True):
         node = 0
         while tree.children_left[node] != -1:
-            node = (
-                tree.children_left if row[tree.feature[node]] <= tree.threshold[node] else tree.children_right
-            )[node]
+            node = (tree.children_left if row[tree.feature[node]] <= tree.threshold[node] else tree.children_right)[
+                node
+            ]
         assert node == leaf
 
 
@@ -77,9 +75,7 @@ def test_a_class_of_no_weight_shapes_nothing_but_is_still_counted():
 def test_costs_shape_splits_as_class_weights_do_and_minimise_expected_cost():
     labels, costs = y + (X[:, 1] > 1), np.array([[0, 1, 4], [2, 0, 1], [9, 3, 0]])
     model = bw.DecisionTreeClassifier(max_depth=3, costs=costs).fit(X, labels)
-    weighted = bw.DecisionTreeClassifier(max_depth=3, class_weight=dict(enumerate(costs.sum(axis=1)))).fit(
-        X, labels
-    )
+    weighted = bw.DecisionTreeClassifier(max_depth=3, class_weight=dict(enumerate(costs.sum(axis=1)))).fit(X, labels)
     leaves = model.apply(X)
     np.testing.assert_array_equal(leaves, weighted.apply(X))
     true_shares = np.array(
@@ -91,12 +87,7 @@ def test_costs_shape_splits_as_class_weights_do_and_minimise_expected_cost():
 
 
 def test_the_median_of_an_even_leaf_is_midway():
-    assert (
-        bw.DecisionTreeRegressor(criterion="absolute_error")
-        .fit(np.zeros((4, 1)), [1, 2, 4, 90])
-        .predict([[0]])
-        == 3
-    )
+    assert bw.DecisionTreeRegressor(criterion="absolute_error").fit(np.zeros((4, 1)), [1, 2, 4, 90]).predict([[0]]) == 3
 
 
 @pytest.mark.parametrize(
@@ -129,11 +120,7 @@ def test_a_wrong_parameter_is_named(wrong):
 
 def test_works_inside_scikit_learns_tools():
     stump = bw.DecisionTreeClassifier(max_depth=1)
-    for tool in (
-        AdaBoostClassifier(stump),
-        BaggingClassifier(stump),
-        GridSearchCV(stump, {"max_depth": [1, 2]}),
-    ):
+    for tool in (AdaBoostClassifier(stump), BaggingClassifier(stump), GridSearchCV(stump, {"max_depth": [1, 2]})):
         assert tool.fit(X, y).score(X, y) > max(y.mean(), 1 - y.mean())
 
 

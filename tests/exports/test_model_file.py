@@ -13,8 +13,7 @@ from boxwood.tree.routing import route
 @pytest.fixture
 def saved(mixed, tmp_path):
     bw.save(
-        bw.DecisionTreeClassifier(max_leaf_nodes=12, costs=[[0, 1], [2, 0]]).fit(*mixed),
-        tmp_path / "model.boxwood",
+        bw.DecisionTreeClassifier(max_leaf_nodes=12, costs=[[0, 1], [2, 0]]).fit(*mixed), tmp_path / "model.boxwood"
     )
     return tmp_path / "model.boxwood"
 
@@ -22,12 +21,8 @@ def saved(mixed, tmp_path):
 @pytest.mark.parametrize(
     "model",
     [
-        bw.DecisionTreeClassifier(
-            class_weight={"yes": 2}, costs=np.array([[0, 1], [2, 0]]), max_depth=np.int64(5)
-        ),
-        bw.DecisionTreeClassifier(
-            monotonic_cst={"amount": 1}, categorical_features=("count",), ccp_alpha=0.001
-        ),
+        bw.DecisionTreeClassifier(class_weight={"yes": 2}, costs=np.array([[0, 1], [2, 0]]), max_depth=np.int64(5)),
+        bw.DecisionTreeClassifier(monotonic_cst={"amount": 1}, categorical_features=("count",), ccp_alpha=0.001),
         bw.DecisionTreeRegressor(max_features=0.5, random_state=np.random.RandomState(0)),
     ],
     ids=["weights", "constraints", "outputs"],
@@ -37,11 +32,7 @@ def test_a_model_comes_back_whole(model, mixed, tmp_path):
     model.fit(X, y if hasattr(model, "costs") else np.column_stack([y == "yes", np.arange(400)]))
     bw.save(model, tmp_path / "model")
     loaded = bw.load(tmp_path / "model")
-    assert (type(loaded), loaded.schema_, vars(loaded).keys()) == (
-        type(model),
-        model.schema_,
-        vars(model).keys(),
-    )
+    assert (type(loaded), loaded.schema_, vars(loaded).keys()) == (type(model), model.schema_, vars(model).keys())
     for name, value in model.get_params().items():
         np.testing.assert_equal(
             *(v.get_state() if hasattr(v, "get_state") else v for v in (value, getattr(loaded, name)))
@@ -77,16 +68,7 @@ def test_the_error_names_the_cause(saved, change, cause):
 
 def test_wrong_indices_behind_a_right_checksum_are_refused(saved):
     payload = read_container(saved)
-    names = [
-        "first_child",
-        "n_children",
-        "missing_child",
-        "feature",
-        "kind",
-        "n_classes",
-        "levels.node",
-        "levels.code",
-    ]
+    names = ["first_child", "n_children", "missing_child", "feature", "kind", "n_classes", "levels.node", "levels.code"]
     for name in [*names, "levels.child", "class_totals.node", "class_totals.slot"]:
         for wrong in (-7, 100):
             stored = msgspec.msgpack.decode(payload)
@@ -110,9 +92,7 @@ def test_a_random_change_behind_a_right_checksum_is_refused_or_harmless(saved):
         except bw.ModelFileError:
             refused += 1
         else:
-            assert (
-                route(tree, rng.integers(0, 5, (50, tree.n_features)).astype(float)).max() < tree.node_count
-            )
+            assert route(tree, rng.integers(0, 5, (50, tree.n_features)).astype(float)).max() < tree.node_count
     assert refused > 200
 
 

@@ -78,14 +78,10 @@ def test_any_number_of_threads_gives_the_same_bits(criterion, options):
     X = table(rng, 60_000, 9)
     X[:, 0], X[:, 8] = rng.integers(0, 40, len(X)), X[:, 7]
     y = target(rng, criterion, X)
-    first, *others = [
-        tree_for(criterion, n_jobs=n, categorical_features=[0], **options).fit(X, y) for n in (1, 2, 8)
-    ]
+    first, *others = [tree_for(criterion, n_jobs=n, categorical_features=[0], **options).fit(X, y) for n in (1, 2, 8)]
     for other in others:
         for name in (*NODE_ARRAYS, "value", "levels"):
-            np.testing.assert_array_equal(
-                getattr(first.tree_, name), getattr(other.tree_, name), err_msg=name
-            )
+            np.testing.assert_array_equal(getattr(first.tree_, name), getattr(other.tree_, name), err_msg=name)
         np.testing.assert_array_equal(first.predict(X), other.predict(X))
 
 
@@ -115,9 +111,7 @@ def test_stopping_rules_give_scikit_learns_tree(criterion, options):
         X, y, weight
     )
     assert naive.same_partition(ours.apply(X), theirs.apply(X))
-    np.testing.assert_allclose(
-        ours.tree_.value[ours.apply(X)], theirs.tree_.value[theirs.apply(X)], atol=1e-12
-    )
+    np.testing.assert_allclose(ours.tree_.value[ours.apply(X)], theirs.tree_.value[theirs.apply(X)], atol=1e-12)
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-9)
 
 
@@ -130,9 +124,9 @@ def test_monotone_constraints_hold_everywhere(criterion, seed):
     if criterion in CLASSIFYING:
         y = y > np.median(y) - 0.5 * (np.median(y) == y.max())
         options["costs"] = [None, [[0, 1], [3, 0]]][rng.integers(2)]
-    model = tree_for(
-        criterion, monotonic_cst=[0, 1, -1, 0], categorical_features=[0], random_state=0, **options
-    ).fit(X, y)
+    model = tree_for(criterion, monotonic_cst=[0, 1, -1, 0], categorical_features=[0], random_state=0, **options).fit(
+        X, y
+    )
     predict = model.predict if criterion not in CLASSIFYING else lambda X: model.predict_proba(X)[:, -1]
     step = rng.exponential(size=(200, 1))
     for move in ([0, 1, 0, 0], [0, 0, -1, 0]):
@@ -185,9 +179,7 @@ def test_max_features_draws_evenly_from_the_columns_that_vary():
 def test_random_cuts_are_uniform_over_the_range():
     X = np.append(np.arange(100.0), 400)[:, None]
     model = tree_for("squared_error", splitter="random", max_depth=1)
-    cuts = np.array(
-        [model.set_params(random_state=seed).fit(X, X[:, 0]).tree_.threshold[0] for seed in range(200)]
-    )
+    cuts = np.array([model.set_params(random_state=seed).fit(X, X[:, 0]).tree_.threshold[0] for seed in range(200)])
     assert 0.65 < np.mean(cuts > 100) < 0.85
 
 

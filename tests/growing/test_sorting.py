@@ -21,11 +21,7 @@ def assert_listed_in_order(table):
         assert has_ties == (not is_new.all())
 
 
-@given(
-    st.lists(
-        st.floats() | st.sampled_from([1.0, np.nextafter(1, 2), np.nextafter(1, 0), -0.0, 0.0]), min_size=1
-    )
-)
+@given(st.lists(st.floats() | st.sampled_from([1.0, np.nextafter(1, 2), np.nextafter(1, 0), -0.0, 0.0]), min_size=1))
 def test_any_floats(values):
     assert_listed_in_order(np.array(values)[:, None])
 
@@ -34,9 +30,7 @@ def test_any_floats(values):
 def test_columns_that_differ_only_in_their_last_bits(order):
     rng = np.random.default_rng(0)
     steps = [rng.integers(0, spread, 40_000) for spread in (1, 3, 1000, 10**6, 10**9)]
-    columns = [sign * (1e15 + step / 8) for step in steps for sign in (1, -1)] + [
-        step - 2.0 for step in steps
-    ]
+    columns = [sign * (1e15 + step / 8) for step in steps for sign in (1, -1)] + [step - 2.0 for step in steps]
     table = np.array(np.column_stack(columns), order=order)
     table[::50, ::2] = np.nan
     assert_listed_in_order(table)

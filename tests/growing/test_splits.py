@@ -91,10 +91,16 @@ def test_sparse_input_gives_the_dense_tree(criterion, splitter, seed):
 
 def test_a_sparse_table_is_never_made_dense():
     rows = 200_000  # dense, this would take 1.6 TB
-    X = sparse.csr_array(
-        (np.ones(rows), (np.arange(rows), np.arange(rows) % 4 * 250_000)), shape=(rows, 1_000_000)
-    )
+    X = sparse.csr_array((np.ones(rows), (np.arange(rows), np.arange(rows) % 4 * 250_000)), shape=(rows, 1_000_000))
     y = np.arange(rows) % 4 == 1
     model = tree_for("gini").fit(X, y)
     assert model.tree_.feature[0] == 250_000
     assert (model.predict(X) == y).all()
+
+
+def test_a_large_array_of_mostly_zeros_gives_the_tree_of_its_dense_lists():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(10_000, 100)).round(1) * (rng.random((10_000, 100)) < 0.03)
+    y = target(rng, "gini", X)
+    # With max_bins, zeros are never skipped; with this many, no values are merged.
+    naive.assert_same_tree(*(tree_for("gini", max_depth=12, max_bins=bins).fit(X, y).tree_ for bins in (None, 1000)))

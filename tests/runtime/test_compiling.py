@@ -21,9 +21,7 @@ print(len(recorder.buffer) > 0)
 def run(statement, **environment):
     """What a new process prints, and then whether it compiled anything."""
     command = [sys.executable, "-c", COUNTING.format(statement)]
-    done = subprocess.run(
-        command, env={**os.environ, **environment}, capture_output=True, text=True, check=True
-    )
+    done = subprocess.run(command, env={**os.environ, **environment}, capture_output=True, text=True, check=True)
     return done.stdout.split()
 
 
@@ -47,11 +45,7 @@ def probe(tmp_path):
     (copy / "growing" / "probe.py").write_text(
         "from boxwood.tree.helper import *\n@kernel\ndef ask(): return answer()\n"
     )
-    settings = {
-        "PYTHONPATH": str(tmp_path),
-        "PYTHONDONTWRITEBYTECODE": "1",
-        "NUMBA_CACHE_DIR": str(tmp_path / "cache"),
-    }
+    settings = {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     return lambda **more: run("from boxwood.growing.probe import ask; print(ask())", **settings | more)
 
 
@@ -67,18 +61,10 @@ def test_a_change_in_another_file_never_runs_stale_code(probe, tmp_path):
 def test_runs_uncached_where_no_folder_can_be_written(probe, tmp_path):
     blocked = tmp_path / "boxwood" / "growing" / "__pycache__"
     blocked.write_text("a file, where a folder would go")
-    nowhere = {
-        "NUMBA_CACHE_DIR": str(blocked / "a"),
-        "XDG_CACHE_HOME": str(blocked / "b"),
-        "HOME": str(blocked / "c"),
-    }
+    nowhere = {"NUMBA_CACHE_DIR": str(blocked / "a"), "XDG_CACHE_HOME": str(blocked / "b"), "HOME": str(blocked / "c")}
     assert probe(**nowhere) == probe(**nowhere) == ["1", "True"]
 
 
 def test_the_cache_is_keyed_on_every_file_with_a_kernel():
-    users = [
-        path
-        for path in PACKAGE.rglob("*.py")
-        if "boxwood.runtime.compiling" in path.read_text(encoding="utf-8")
-    ]
+    users = [path for path in PACKAGE.rglob("*.py") if "boxwood.runtime.compiling" in path.read_text(encoding="utf-8")]
     assert {path.relative_to(PACKAGE).parts[0] for path in users} == set(KERNEL_PACKAGES)

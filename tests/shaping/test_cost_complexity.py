@@ -7,9 +7,7 @@ from samples import seeds, table, target, tree_for
 def least_cost(tree, alpha, node=0):
     """The lowest impurity + alpha × leaves of any pruning, and the fewest leaves that reach it."""
     own = tree.impurity[node] * tree.weighted_n_node_samples[node] / tree.weighted_n_node_samples[0] + alpha
-    below = [
-        least_cost(tree, alpha, tree.first_child[node] + child) for child in range(tree.n_children[node])
-    ]
+    below = [least_cost(tree, alpha, tree.first_child[node] + child) for child in range(tree.n_children[node])]
     cost = sum(cost for cost, _ in below)
     return (cost, sum(leaves for _, leaves in below)) if below and cost < own - 1e-12 else (own, 1)
 

@@ -26,6 +26,7 @@ def every_kind():
         first_child=ints(1, 4, 8, 10, *[0] * leaves),
         n_children=ints(3, 4, 2, 2, *[0] * leaves),
         missing_child=ints(STAY, 3, 1, 0, *[0] * leaves),
+        saw_missing=np.arange(12) < 4,
         feature=ints(0, 1, NO_COLUMN, 2, *[NO_COLUMN] * leaves),
         threshold=np.array([-2, -2, 0.6, 0.0] + [-2] * leaves),
         n_node_samples=np.array([8, 4, 2, 2] + [1] * leaves),
@@ -37,9 +38,7 @@ def every_kind():
         terms=Terms(ints(2, 2, 2), ints(1, 2, 1), ints(1, NO_COLUMN, 2), np.array([1.0, -1.5, 0.5])),
     )
     check_tree(tree)
-    schema = Schema(
-        3, ("kind", "x", "y"), {0: Column(ColumnKind.CATEGORY, tuple("abcde"))}, frozenset({1, 2})
-    )
+    schema = Schema(3, ("kind", "x", "y"), {0: Column(ColumnKind.CATEGORY, tuple("abcde"))})
     return bw.DecisionTreeRegressor().adopt(tree, schema, [])
 
 
@@ -76,9 +75,7 @@ def test_grown_trees_route_as_described(seed):
     X, probe = table(rng, 300), table(rng, 300)
     levels = rng.choice([5, 150])
     X[:, 0], probe[:, 0] = rng.permutation(300) % levels, rng.integers(0, levels, 300)
-    tree = (
-        tree_for("gini", categorical_features=[0] if seed % 2 else None).fit(X, target(rng, "gini", X)).tree_
-    )
+    tree = tree_for("gini", categorical_features=[0] if seed % 2 else None).fit(X, target(rng, "gini", X)).tree_
     check_tree(tree)
     cuts = np.flatnonzero(tree.kind == Kind.THRESHOLD)[:100]
     probe[np.arange(len(cuts)), tree.feature[cuts]] = tree.threshold[cuts]

@@ -76,12 +76,7 @@ def progress(label: str, steps: int) -> Iterator[Callable[[], None]]:
         due = time.monotonic() + (0.1 if is_terminal else LOG_SECONDS)
         overall = min((done + share) / steps, 1.0)
         if is_terminal:
-            print(
-                f"\r{label} {'█' * int(30 * overall):░<30} {overall:4.0%}",
-                end="",
-                file=sys.stderr,
-                flush=True,
-            )
+            print(f"\r{label} {'█' * int(30 * overall):░<30} {overall:4.0%}", end="", file=sys.stderr, flush=True)
         else:
             notice(f"{label}: {overall:.0%}")
 

@@ -90,8 +90,7 @@ def fit(
         size = {"leaves": estimator.get_n_leaves(), "depth": estimator.get_depth()}
         print(
             json.dumps(
-                {**facts, "left_out": left_out, **size, "score": score and asdict(score), "tree": tree},
-                indent=2,
+                {**facts, "left_out": left_out, **size, "score": score and asdict(score), "tree": tree}, indent=2
             )
         )
     else:
@@ -131,9 +130,7 @@ def _infer_task(y: "pl.Series") -> Task:
 
 
 def _estimator(model: Learner, task: Task, leaves: int | None, n_rows: int, settings: list[str]) -> Any:
-    estimator = (
-        boxwood.DecisionTreeClassifier() if task == Task.CLASSIFICATION else boxwood.DecisionTreeRegressor()
-    )
+    estimator = boxwood.DecisionTreeClassifier() if task == Task.CLASSIFICATION else boxwood.DecisionTreeRegressor()
     # A leaf of a row or two is an anecdote; and with a seed, the same command gives the same answer.
     chosen = {
         "max_leaf_nodes": leaves or DEFAULT_LEAVES,
@@ -146,9 +143,7 @@ def _estimator(model: Learner, task: Task, leaves: int | None, n_rows: int, sett
         if not equals:
             raise BoxwoodError(f"--set takes PARAM=VALUE, such as max_depth=3, not {setting!r}.")
         if name not in known:
-            raise BoxwoodError(
-                f"--model {model} has no parameter {name!r} for {task}. {suggestion(name, known)}"
-            )
+            raise BoxwoodError(f"--model {model} has no parameter {name!r} for {task}. {suggestion(name, known)}")
         chosen[name] = _literal(value)
     return estimator.set_params(**chosen)
 
@@ -166,9 +161,7 @@ def _depth_to_print(tree: Any) -> int | None:
     if tree.node_count <= MOST_LINES:
         return None
     depth = max(1, int(np.searchsorted(np.cumsum(np.bincount(tree.depth)), MOST_LINES)) - 1)
-    notice(
-        f"The tree has {tree.n_leaves:,} leaves; these are its top {depth} levels. `boxwood show` prints them all."
-    )
+    notice(f"The tree has {tree.n_leaves:,} leaves; these are its top {depth} levels. `boxwood show` prints them all.")
     return depth
 
 
@@ -180,9 +173,7 @@ def _describe_score(score: "Score | None") -> str:
         return f"Accuracy by {method}: {score.value:.1%}. Baseline (always the commonest class): {score.baseline:.1%}."
     from boxwood.exports.wording import number
 
-    error, baseline_error = (
-        number(float(f"{size:.4g}")) for size in (score.mean_error, score.baseline_mean_error)
-    )
+    error, baseline_error = (number(float(f"{size:.4g}")) for size in (score.mean_error, score.baseline_mean_error))
     return (
         f"R² by {method}: {score.value:.3f}, with a mean absolute error of {error}. "
         f"Baseline (always the mean): {score.baseline:z.3f}, with {baseline_error}."

@@ -10,9 +10,7 @@ import boxwood
 from boxwood.cli import fit, predict, show
 from boxwood.cli.console import reporting
 
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for verb in (fit.fit, predict.predict, show.show):
     app.command()(verb)
 
@@ -25,9 +23,7 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
-    ] = False,
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
     """Turn a table into a decision tree that a person can read."""
 

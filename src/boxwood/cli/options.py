@@ -9,12 +9,8 @@ from boxwood.errors import BoxwoodError
 
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV or Parquet file.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `boxwood fit --out`.")]
-Missing = Annotated[
-    list[str] | None, typer.Option(metavar="WORD", help="A further word that means a missing value.")
-]
-Decimal = Annotated[
-    str | None, typer.Option(metavar="MARK", help="The decimal mark, where the file leaves it open.")
-]
+Missing = Annotated[list[str] | None, typer.Option(metavar="WORD", help="A further word that means a missing value.")]
+Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark, where the file leaves it open.")]
 DayFirst = Annotated[
     bool | None,
     typer.Option("--day-first/--month-first", help="How to read 03/04/2026, where the file leaves it open."),

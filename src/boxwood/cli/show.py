@@ -11,9 +11,7 @@ from boxwood.cli.options import Model
 
 def show(
     model: Model,
-    depth: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Print only the top N levels.")
-    ] = None,
+    depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Print only the top N levels.")] = None,
 ) -> None:
     """Print a saved model."""
     with announcing_compilation():

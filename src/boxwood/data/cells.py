@@ -1,18 +1,24 @@
 """One column of NumPy, pandas or Polars, brought to a common form."""
 
+import contextlib
 import datetime
+import itertools
 import sys
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from boxwood.data.schema import ColumnKind, Value
+from boxwood.data.schema import ColumnKind
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.hashing import FEWEST_ROWS_TO_HASH, number_values
 
 # Whole numbers within this range are coded by counting, which needs no sort.
 COUNTING_RANGE = 1 << 16
+# Starting a Polars query takes about as long as coding this many cells in Python.
+FEWEST_ROWS_FOR_POLARS = 1500
 _NULL_TYPES = {"NoneType", "NAType", "NaTType"}
 
 
@@ -27,6 +33,12 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.values if self.codes is None else self.codes)
+
+    @property
+    def row_codes(self) -> Ints:
+        """Of cells that are coded."""
+        assert self.codes is not None
+        return self.codes
 
     def missing(self) -> Flags:
         if self.codes is not None:
@@ -62,9 +74,8 @@ class Cells:
         if self.codes is None and self.values.dtype != object:
             return self.coded()
         cells = self.coded()
-        assert cells.codes is not None
         occurs = np.zeros(len(cells.values) + 1, np.bool_)
-        occurs[cells.codes] = True
+        occurs[cells.row_codes] = True
         values = cells.values.tolist()
         order = np.flatnonzero(occurs[:-1]).tolist()
         try:
@@ -73,14 +84,18 @@ class Cells:
             order.sort(key=lambda code: (type(values[code]).__name__, str(values[code])))
         new_code = np.full(len(values) + 1, -1, np.int32)
         new_code[order] = np.arange(len(order))
-        return Cells(self.kind, cells.values[order], new_code[cells.codes])
+        return Cells(self.kind, cells.values[order], new_code.take(cells.row_codes))
+
+
+def _factorize_objects(values: list[Any]) -> tuple[Array, Ints]:
+    code_of: defaultdict[Any, int] = defaultdict(itertools.count().__next__)
+    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    return np.fromiter(code_of, object, len(code_of)), codes
 
 
 def _factorize(values: Array) -> tuple[Array, Ints]:
     if values.dtype == object:
-        code_of = {value: code for code, value in enumerate(dict.fromkeys(values))}
-        distinct = np.fromiter(code_of, object, len(code_of))
-        return distinct, np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+        return _factorize_objects(values.tolist())
     if len(values) and values.dtype.kind in "biuf":
         low, high = values.min().item(), values.max().item()
         if low > -COUNTING_RANGE and high < COUNTING_RANGE:
@@ -104,11 +119,10 @@ def library_of(thing: object) -> str:
     return ""
 
 
-def cells_of(column: Any, expected: tuple[Value, ...] = ()) -> Cells:
-    """`expected` are the likely categories. They only save time."""
+def cells_of(column: Any) -> Cells:
     if isinstance(column, np.ndarray):
         return _from_numpy(column)
-    return _from_pandas(column) if library_of(column) == "pandas" else _from_polars(column, expected)
+    return _from_pandas(column) if library_of(column) == "pandas" else _from_polars(column)
 
 
 def _from_numpy(values: Array) -> Cells:
@@ -125,33 +139,24 @@ def _from_numpy(values: Array) -> Cells:
         case "O" | "T":
             return _from_objects(values.astype(object, copy=False))
         case "c":
-            raise BoxwoodError(
-                "Complex data not supported: give the real and imaginary parts as two columns."
-            )
-    raise BoxwoodError(
-        f"Values of type {values.dtype} cannot be used. Give numbers, text, booleans or dates."
-    )
+            raise BoxwoodError("Complex data not supported: give the real and imaginary parts as two columns.")
+    raise BoxwoodError(f"Values of type {values.dtype} cannot be used. Give numbers, text, booleans or dates.")
 
 
 def _from_objects(values: Array) -> Cells:
     """Any text makes the column a category. The values stay the objects that they are."""
-    types = set(map(type, values))
-    if any(kind.__name__ in _NULL_TYPES for kind in types):
-        gaps = np.fromiter(
-            (type(value).__name__ in _NULL_TYPES or value != value for value in values), np.bool_
-        )
-    else:
-        gaps = values != values
-    if gaps.any():
-        types = set(map(type, values[~gaps]))
+    if len(values) > 100 and type(values[0]) is str:  # then only the distinct values need a look
+        with contextlib.suppress(TypeError):
+            distinct, codes = _factorize(values)
+            return Cells(ColumnKind.CATEGORY, *_without_gaps(distinct, codes))
+    gaps = _gaps(values)
+    types = set(map(type, values[~gaps]))
 
     def all_are(*kinds: type) -> bool:
         return bool(types) and all(issubclass(kind, kinds) for kind in types)
 
     if all_are(datetime.date, np.datetime64):
-        moments = np.array(
-            [None if gap else _in_utc(value) for value, gap in zip(values, gaps, strict=True)], "M8[us]"
-        )
+        moments = np.array([None if gap else _in_utc(value) for value, gap in zip(values, gaps, strict=True)], "M8[us]")
         return _from_numpy(moments.astype("M8[D]") if types == {datetime.date} else moments)
     if all_are(datetime.timedelta, np.timedelta64):
         return _from_numpy(np.where(gaps, None, values).astype("m8[us]"))  # type: ignore[call-overload]
@@ -162,6 +167,20 @@ def _from_objects(values: Array) -> Cells:
     else:
         kind = ColumnKind.NUMBER
     return Cells(kind, np.where(gaps, 0, values), gaps=gaps) if gaps.any() else Cells(kind, values)
+
+
+def _gaps(objects: Array) -> Flags:
+    if any(kind.__name__ in _NULL_TYPES for kind in set(map(type, objects))):
+        return np.fromiter((type(item).__name__ in _NULL_TYPES or item != item for item in objects), np.bool_)
+    return objects != objects  # type: ignore[no-any-return]
+
+
+def _without_gaps(distinct: Array, codes: Ints) -> tuple[Array, Ints]:
+    """Give the code -1 to whichever of the distinct objects mean "missing"."""
+    present = ~_gaps(distinct)
+    if present.all():
+        return distinct, codes
+    return distinct[present], np.where(present, present.cumsum() - 1, -1).take(codes)
 
 
 def _in_utc(moment: Any) -> Any:
@@ -188,34 +207,40 @@ def _from_pandas(series: Any) -> Cells:
     return _from_objects(series.to_numpy(object))
 
 
-def _from_polars(series: Any, expected: tuple[Value, ...]) -> Cells:
+def _from_polars(series: Any) -> Cells:
     import polars as pl
 
     dtype = series.dtype
-    if dtype == pl.Enum:
+    if isinstance(dtype, pl.Enum):
         return Cells(ColumnKind.ORDERED, dtype.categories.to_numpy(), _polars_codes(series))
-    if dtype in (pl.String, pl.Categorical):
-        if expected and len(expected) <= len(series) and all(type(level) is str for level in expected):
-            coded = series.cast(pl.Enum(expected), strict=False)  # type: ignore[arg-type]
-            if coded.null_count() == series.null_count():
-                return Cells(ColumnKind.CATEGORY, np.array(expected, object), _polars_codes(coded))
-        distinct = series.unique().drop_nulls().cast(pl.String)
-        return Cells(ColumnKind.CATEGORY, distinct.to_numpy(), _polars_codes(series.cast(pl.Enum(distinct))))
+    if isinstance(dtype, pl.String | pl.Categorical):
+        return Cells(ColumnKind.CATEGORY, *_polars_categories(series))
     if dtype.is_nested():
-        raise BoxwoodError(
-            f"Column {series.name!r} holds lists or records. Drop it, or spread it over columns."
-        )
-    if dtype.is_decimal() or dtype in (pl.Null, pl.Int128):
+        raise BoxwoodError(f"Column {series.name!r} holds lists or records. Drop it, or spread it over columns.")
+    if dtype.is_decimal() or isinstance(dtype, pl.Null | pl.Int128):
         series = series.cast(pl.Float64)
-    elif dtype == pl.Time:
+    elif isinstance(dtype, pl.Time):
         series = series.cast(pl.Duration("ns"))
     elif series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
-        return replace(
-            _from_numpy(series.fill_null(strategy="zero").to_numpy()), gaps=series.is_null().to_numpy()
-        )
+        return replace(_from_numpy(series.fill_null(strategy="zero").to_numpy()), gaps=series.is_null().to_numpy())
     return _from_numpy(series.to_numpy())
 
 
+def _polars_categories(series: Any) -> tuple[Array, Ints]:
+    import polars as pl
+
+    if len(series) >= FEWEST_ROWS_TO_HASH:
+        # Several times as fast as a cast. Of a million categories, two share a 64-bit hash once in 36 million.
+        hashes = series.hash().to_numpy().view(np.int64)
+        if found := number_values(hashes, 5000) or number_values(hashes, len(series)):
+            return _without_gaps(series[found.first_rows].cast(pl.String).to_numpy(), found.codes)
+    if len(series) < FEWEST_ROWS_FOR_POLARS:
+        return _without_gaps(*_factorize_objects(series.to_list()))
+    distinct = series.unique().cast(pl.String)
+    distinct = distinct.drop_nulls() if distinct.has_nulls() else distinct
+    return distinct.to_numpy(), _polars_codes(series.cast(pl.Enum(distinct)))
+
+
 def _polars_codes(series: Any) -> Ints:
-    codes = series.to_physical()
-    return (codes.cast(int).fill_null(-1) if codes.has_nulls() else codes).to_numpy()  # type: ignore[no-any-return]
+    codes = series.to_physical()  # NumPy gets its nulls as NaN
+    return np.fmax(codes.to_numpy(), -1).astype(np.int32) if codes.has_nulls() else codes.to_numpy()  # type: ignore[no-any-return]

@@ -25,9 +25,7 @@ def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1
     plain = Schema(width, source.names)
     if source.library == "sparse":
         if forced:
-            raise BoxwoodError(
-                "A sparse matrix cannot have categorical_features. Pass a frame or a dense array."
-            )
+            raise BoxwoodError("A sparse matrix cannot have categorical_features. Pass a frame or a dense array.")
         return _canonical(source.data.tocsc(), source.data), plain
     if not forced and (numbers := source.numbers()) is not None:
         if _has_huge_integers(numbers):
@@ -53,9 +51,7 @@ def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1
     run_tasks(learn, range(width), _threads(n_rows, n_jobs))
     for index in sorted(with_integers):
         _notice_merged_integers(with_integers[index], plain.name(index))
-    return table, Schema(
-        width, source.names, {i: column for i, column in enumerate(columns) if column != NUMBERS}
-    )
+    return table, Schema(width, source.names, {i: column for i, column in enumerate(columns) if column != NUMBERS})
 
 
 def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -> Any:
@@ -76,22 +72,13 @@ def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -
     def encode(_: int, place: int) -> None:
         index = int(wanted[place])
         column = schema.column(index)
-        cells = source.cells(index if places is None else places[index], column.levels)
+        cells = source.cells(index if places is None else places[index])
         notices[place] = _encode(cells, column, schema.name(index), table[:, place])
 
     run_tasks(encode, range(len(wanted)), _threads(n_rows, n_jobs))
     if any(notices):
-        notify(
-            f"Categories that training never saw go the way of missing values: {'; '.join(filter(None, notices))}."
-        )
+        notify(f"Categories that training never saw go the way of missing values: {'; '.join(filter(None, notices))}.")
     return table
-
-
-def columns_with_missing(table: Any, among: Ints) -> frozenset[int]:
-    if not isinstance(table, np.ndarray):
-        found = np.searchsorted(table.indptr, np.flatnonzero(np.isnan(table.data)), "right") - 1
-        return frozenset(np.intersect1d(found, among).tolist())
-    return frozenset(among[np.isnan(table.min(axis=0))[among]].tolist())
 
 
 def _threads(n_rows: int, n_jobs: int | None) -> int:
@@ -108,12 +95,7 @@ def _canonical(matrix: Any, original: Any) -> Any:
     """Float64, sorted, without repeats or stored zeros. The caller's matrix is left as it is."""
     if matrix.dtype.kind == "c":
         raise BoxwoodError("Complex data not supported.")
-    if (
-        matrix.dtype == np.float64
-        and matrix.has_canonical_format
-        and matrix.data.all()
-        and matrix.data.flags.forc
-    ):
+    if matrix.dtype == np.float64 and matrix.has_canonical_format and matrix.data.all() and matrix.data.flags.forc:
         return matrix
     matrix = matrix.astype(np.float64, copy=matrix is original)
     matrix.sum_duplicates()
@@ -127,9 +109,7 @@ def _chosen_columns(choice: Any, source: Source) -> set[int]:
     width, chosen = source.shape[1], [plain_value(item) for item in choice]
     if chosen and all(type(item) is bool for item in chosen):
         if len(chosen) != width:
-            raise BoxwoodError(
-                f"categorical_features has {len(chosen)} flags, but X has {counted(width, 'column')}."
-            )
+            raise BoxwoodError(f"categorical_features has {len(chosen)} flags, but X has {counted(width, 'column')}.")
         return set(np.flatnonzero(chosen).tolist())
     columns = set()
     for item in chosen:
@@ -138,12 +118,8 @@ def _chosen_columns(choice: Any, source: Source) -> set[int]:
         elif source.names is not None and item in source.names:
             columns.add(source.names.index(item))
         else:
-            help_text = (
-                suggestion(item, source.names) if source.names else f"Give numbers from 0 to {width - 1}."
-            )
-            raise BoxwoodError(
-                f"categorical_features names {item!r}, which is not a column of X. {help_text}"
-            )
+            help_text = suggestion(item, source.names) if source.names else f"Give numbers from 0 to {width - 1}."
+            raise BoxwoodError(f"categorical_features names {item!r}, which is not a column of X. {help_text}")
     return columns
 
 
@@ -171,9 +147,7 @@ def _encode(cells: Cells, column: Column, name: Value, out: Floats) -> str:
     """Returns what there is to say about unseen categories."""
     if column.kind not in LEVELLED and cells.kind not in LEVELLED:
         if (cells.kind in TEMPORAL) != (column.kind in TEMPORAL) and not cells.missing().all():
-            raise BoxwoodError(
-                f"Column {name!r} held a {column.kind} in training, but holds a {cells.kind} here."
-            )
+            raise BoxwoodError(f"Column {name!r} held a {column.kind} in training, but holds a {cells.kind} here.")
         try:
             out[:] = cells.floats()
         except (TypeError, OverflowError) as error:
@@ -181,18 +155,18 @@ def _encode(cells: Cells, column: Column, name: Value, out: Floats) -> str:
         return ""
 
     cells = cells.coded()
-    assert cells.codes is not None
     if column.kind not in LEVELLED:
         cells = cells.sorted()  # a category that no row has need not parse
         by_code = [_parse(plain_value(value), column.kind, name) for value in cells.values]
     else:
         by_code = [column.code_of.get(plain_value(value), np.nan) for value in cells.values]
     lookup = np.array([*by_code, np.nan])
-    lookup.take(cells.codes, out=out, mode="wrap")  # type: ignore[arg-type]
-    unknown = np.append(np.isnan(lookup[:-1]), False)
+    lookup.take(cells.row_codes, out=out, mode="wrap")
+    unknown = np.isnan(lookup)
+    unknown[-1] = False
     if column.kind not in LEVELLED or not unknown.any():
         return ""
-    unseen = cells.codes[unknown[cells.codes]]  # type: ignore[index]
+    unseen = cells.row_codes[unknown[cells.row_codes]]
     examples = listed(map(plain_value, cells.values[np.unique(unseen)]), 3)
     return f"{counted(len(unseen), 'row')} in column {name!r} ({examples})" if len(unseen) else ""
 
@@ -202,15 +176,9 @@ def _parse(value: Value, kind: ColumnKind, name: Value) -> float:
     try:
         if kind in TEMPORAL:
             return float(Cells(kind, np.array([str(value)], "M8[us]")).floats()[0])
-        return (
-            _TRUTH[text]
-            if kind == ColumnKind.BOOLEAN and (text := str(value).lower()) in _TRUTH
-            else float(value)
-        )
+        return _TRUTH[text] if kind == ColumnKind.BOOLEAN and (text := str(value).lower()) in _TRUTH else float(value)
     except ValueError:
-        raise BoxwoodError(
-            f"Column {name!r} held a {kind} in training, but here it holds {value!r}."
-        ) from None
+        raise BoxwoodError(f"Column {name!r} held a {kind} in training, but here it holds {value!r}.") from None
 
 
 def _is_whole_days(cells: Cells) -> bool:
@@ -222,9 +190,7 @@ def _is_whole_days(cells: Cells) -> bool:
 
 def _has_huge_integers(values: Array) -> bool:
     if values.dtype == object:
-        return any(
-            isinstance(value, int | np.integer) and abs(int(value)) > EXACT_INTEGERS for value in values
-        )
+        return any(isinstance(value, int | np.integer) and abs(int(value)) > EXACT_INTEGERS for value in values)
     if values.dtype.kind not in "iu" or values.itemsize < 8:
         return False
     return bool(values.max() > EXACT_INTEGERS or values.min() < -EXACT_INTEGERS)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -24,9 +25,7 @@ class TableFile:
         known = set(self.cells.columns)
         for name in names:
             if name not in known:
-                raise BoxwoodError(
-                    f"{self.path} has no column {name!r}. {suggestion(name, self.cells.columns)}"
-                )
+                raise BoxwoodError(f"{self.path} has no column {name!r}. {suggestion(name, self.cells.columns)}")
 
     def typed(self, names: Sequence[str], spelling: Spelling) -> pl.DataFrame:
         self.require([*names, *spelling.text])
@@ -34,9 +33,7 @@ class TableFile:
             raise BoxwoodError(f"The decimal mark must be '.' or ',', not {spelling.decimal!r}.")
         chosen = self.cells[list(names)]
         if not self.is_text:
-            return chosen.with_columns(
-                chosen[name].cast(pl.String) for name in spelling.text if name in names
-            )
+            return chosen.with_columns(chosen[name].cast(pl.String) for name in spelling.text if name in names)
         try:
             return typed_table(chosen, spelling)
         except BoxwoodError as error:
@@ -50,7 +47,7 @@ class TableFile:
                 f"The model was fitted on {schema.width} unnamed columns, but {self.path} has {len(names)}. "
                 "Give it exactly those, in the same order."
             )
-        levels = {
+        levels: dict[str, Any] = {
             names[index]: column.code_of
             for index, column in schema.others.items()
             if self.is_text and column.kind in LEVELLED and all(type(level) is str for level in column.levels)

@@ -48,7 +48,6 @@ class Schema:
     width: int
     names: tuple[Value, ...] | None = None  # None for an array
     others: dict[int, Column] = field(default_factory=dict)
-    had_missing: frozenset[int] = frozenset()  # in training
     targets: tuple[Value, ...] | None = None  # the names of y's columns
 
     def column(self, index: int) -> Column:
@@ -78,6 +77,8 @@ class Schema:
 
 
 def plain_value(value: object) -> Value:
+    if type(value) is str:
+        return value
     if isinstance(value, np.number | np.bool_ | np.str_):
         value = value.item()
     return value if type(value) in (str, int, float, bool) else str(value)  # type: ignore[return-value]

@@ -6,20 +6,7 @@ import polars as pl
 
 MOST_WHOLE_NUMBER_CLASSES = 10
 FEWEST_ROWS_TO_JUDGE = 8
-_IDENTIFIER_WORDS = {
-    "id",
-    "uid",
-    "uuid",
-    "key",
-    "code",
-    "ref",
-    "no",
-    "nr",
-    "number",
-    "index",
-    "row",
-    "unnamed",
-}
+_IDENTIFIER_WORDS = {"id", "uid", "uuid", "key", "code", "ref", "no", "nr", "number", "index", "row", "unnamed"}
 
 
 def _is_text(column: pl.Series) -> bool:

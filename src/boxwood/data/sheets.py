@@ -18,6 +18,7 @@ ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 SEPARATORS = [",", ";", "\t", "|"]
 SAMPLE_LINES = 100
 SAMPLE_CHARACTERS = 20_000
+_PROSE = r"^#|\w: |\w+ \w+ \w+ "
 _TOTAL = r"(?i)\s*(grand )?totals?:?\s*"
 
 
@@ -26,9 +27,7 @@ def read_sheet(path: Path) -> pl.DataFrame:
     decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=10).best()
     text = "\0" if decoded is None else str(decoded)
     if "\0" in text:
-        raise BoxwoodError(
-            f"{path} is not Parquet, nor text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 CSV."
-        )
+        raise BoxwoodError(f"{path} is not Parquet, nor text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 CSV.")
     if "\n" not in text:
         text = text.replace("\r", "\n")
     if not text or text.isspace():
@@ -110,10 +109,8 @@ def _without_blanks(cells: pl.DataFrame, path: Path) -> pl.DataFrame:
         end = int(((filled > 1) | ~has_text.to_series(0) & keep).arg_true().max() or 0) + 1  # type: ignore[arg-type]
         notes = cells.to_series(0)[end:].filter(keep[end:])
         is_set_apart = len(notes) and not keep[end]
-        if len(notes) and (is_set_apart or (cells.width > 2 and not notes.str.contains(NUMBER_LIKE).any())):
-            notify(
-                f"Skipped {counted(len(notes), 'line')} below the table in {path.name}: {listed(notes, 2)}."
-            )
+        if len(notes) and (is_set_apart or (cells.width > 2 and notes.str.contains(_PROSE).all())):
+            notify(f"Skipped {counted(len(notes), 'line')} below the table in {path.name}: {listed(notes, 2)}.")
             cells, keep = cells[:end], keep[:end]
     cells = cells.select(name for name in cells.columns if has_text[name].any()).filter(keep)
     if len(cells) > 2 and re.fullmatch(_TOTAL, label := cells[-1, 0] or "") and label not in cells[:-1, 0]:
@@ -131,9 +128,7 @@ def _with_header(cells: pl.DataFrame, path: Path) -> pl.DataFrame:
         names, rows = first, cells[1:]
     names = [name or f"column_{number + 1}" for number, name in enumerate(names)]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
-        raise BoxwoodError(
-            f"{path} has more than one column named {listed(repeated)}. Give each its own name."
-        )
+        raise BoxwoodError(f"{path} has more than one column named {listed(repeated)}. Give each its own name.")
     return rows.rename(dict(zip(rows.columns, names, strict=True)))
 
 

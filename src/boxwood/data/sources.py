@@ -22,11 +22,11 @@ class Source:
     def shape(self) -> tuple[int, int]:
         return self.data.shape  # type: ignore[no-any-return]
 
-    def cells(self, index: int, expected: tuple[Value, ...] = ()) -> Cells:
+    def cells(self, index: int) -> Cells:
         if self.library == "pandas":
             return cells_of(self.data.iloc[:, index])
         if self.library == "polars":
-            return cells_of(self.data.to_series(index), expected)
+            return cells_of(self.data.to_series(index))
         column = self.data[:, index]
         if column.dtype.kind in "US":  # NumPy turned the numbers of a mixed table into text
             try:
@@ -40,11 +40,7 @@ class Source:
         if self.library == "pandas":
             dtypes = set(self.data.dtypes.tolist())
             dtype = dtypes.pop()
-            return (
-                self.data.to_numpy()
-                if not dtypes and isinstance(dtype, np.dtype) and dtype.kind in "fiu"
-                else None
-            )
+            return self.data.to_numpy() if not dtypes and isinstance(dtype, np.dtype) and dtype.kind in "fiu" else None
         return self.data if self.library == "numpy" and self.data.dtype.kind in "fiu" else None
 
 
@@ -69,9 +65,7 @@ def native(thing: Any) -> Any:
     try:
         array = np.asarray(thing)
     except ValueError as error:
-        raise BoxwoodError(
-            "The rows differ in length. Give every row a value, or None, for each column."
-        ) from error
+        raise BoxwoodError("The rows differ in length. Give every row a value, or None, for each column.") from error
     # NumPy would turn the numbers of a mixed list into text.
     return np.array(thing, object) if array.dtype.kind in "US" and isinstance(thing, list | tuple) else array
 
@@ -97,9 +91,7 @@ def source_of(X: Any) -> Source:
         )
     if 0 in shape:
         what = "sample" if shape[0] == 0 else "feature"
-        raise BoxwoodError(
-            f"The table is empty: it has 0 {what}(s) (shape={shape}) while a minimum of 1 is required."
-        )
+        raise BoxwoodError(f"The table is empty: it has 0 {what}(s) (shape={shape}) while a minimum of 1 is required.")
     if type(data) is np.ndarray:
         return Source(data, "numpy")
     library = library_of(data)

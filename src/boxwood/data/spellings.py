@@ -8,23 +8,7 @@ import polars as pl
 from boxwood.errors import BoxwoodError, counted, notify
 
 # In text these can be real categories ("NA" is also North America), so `_text` is more careful.
-MISSING_WORDS = [
-    "",
-    "?",
-    "#N/A",
-    "N/A",
-    "n/a",
-    "NA",
-    "NaN",
-    "nan",
-    "NULL",
-    "null",
-    "None",
-    "<NA>",
-    "na",
-    "-",
-    ".",
-]
+MISSING_WORDS = ["", "?", "#N/A", "N/A", "n/a", "NA", "NaN", "nan", "NULL", "null", "None", "<NA>", "na", "-", "."]
 MISSING_IN_TEXT = ["", "?", "#N/A", "N/A", "n/a", "NA", "NaN", "nan", "NULL", "null", "<NA>"]
 
 NUMBER_LIKE = r"^[-+(]?[$€£¥]?\s?-?\.?\d[\d.,\s']*([eE][-+]?\d+)?\s?[%$€£¥]?\)?$"
@@ -54,9 +38,7 @@ class Spelling:
 def typed_table(cells: pl.DataFrame, spelling: Spelling) -> pl.DataFrame:
     columns = cells.select(pl.all().str.strip_chars()).get_columns()
     readings = {
-        column.name: _number_readings(column, spelling)
-        for column in columns
-        if column.name not in spelling.text
+        column.name: _number_readings(column, spelling) for column in columns if column.name not in spelling.text
     }
     if spelling.decimal is None:
         # A column that can be read only one way settles those that can be read both ways.
@@ -92,9 +74,7 @@ def _typed(column: pl.Series, readings: dict[str, pl.Series] | None, spelling: S
     text = text_column(column, spelling.missing)
     if distinct.str.to_lowercase().n_unique() == len(distinct):
         return text
-    commonest_first = (
-        text.drop_nulls().rename("cell").value_counts().sort("count", "cell", descending=[True, False])
-    )
+    commonest_first = text.drop_nulls().rename("cell").value_counts().sort("count", "cell", descending=[True, False])
     return respelled(text, commonest_first["cell"].to_list())
 
 
@@ -103,9 +83,7 @@ def respelled(text: pl.Series, preferred: Sequence[str]) -> pl.Series:
 
     Short ones are left alone: "Aa" and "AA", or "m" and "M", may well be different things.
     """
-    first = {
-        word.lower(): word for word in reversed(preferred) if len(word) > 2 or word.lower() in ("no", "ok")
-    }
+    first = {word.lower(): word for word in reversed(preferred) if len(word) > 2 or word.lower() in ("no", "ok")}
     found = text.unique().drop_nulls().sort()
     changes = {word: first[word.lower()] for word in found if first.get(word.lower(), word) != word}
     if not changes:
@@ -119,9 +97,7 @@ def text_column(column: pl.Series, missing: Sequence[str]) -> pl.Series:
     among_codes = "NA" in column and (
         column.str.contains(r"^([A-Z]{2,5})?$").all() and (column.drop_nulls() != "NA").any()
     )
-    return _blanked(
-        column, [word for word in MISSING_IN_TEXT if not (among_codes and word == "NA")] + list(missing)
-    )
+    return _blanked(column, [word for word in MISSING_IN_TEXT if not (among_codes and word == "NA")] + list(missing))
 
 
 def _number_readings(column: pl.Series, spelling: Spelling) -> dict[str, pl.Series]:
@@ -169,9 +145,7 @@ def _dates(distinct: pl.Series, spelling: Spelling) -> pl.Series | None:
         moments = pl.Series(distinct.name, [None] * len(distinct), pl.Datetime("us"))
         for layout in (day + time for time in _TIMES + _ZONED_TIMES for day in days):
             found = distinct.str.to_datetime(layout, time_unit="us", strict=False).dt.replace_time_zone(None)
-            moments = moments.fill_null(
-                found.set((found.dt.year() < 1000).fill_null(False), None)
-            )  # %Y takes "26" too
+            moments = moments.fill_null(found.set((found.dt.year() < 1000).fill_null(False), None))  # %Y takes "26" too
             if not moments.has_nulls():
                 return moments if distinct.str.contains(":").any() else moments.dt.date()
         return None
@@ -199,13 +173,11 @@ def _refuse_near_misses(cells: pl.Series, distinct: pl.Series) -> None:
                 or distinct.str.contains(r"^\d+(\.\d+)?$|^\d+,\d+$").all() & distinct.str.contains(",").any()
             ):
                 raise BoxwoodError(
-                    f"Column {cells.name!r} looks like {what}, such as {distinct[0]!r} and {distinct[-1]!r}, but no one "
-                    f"spelling fits them all. Correct it, or keep it as text: --text {cells.name!r} (text= in Python)."
+                    f"Column {cells.name!r} looks like {what}, such as {distinct[0]!r} and {distinct[-1]!r}, but no "
+                    f"one spelling fits them all. Correct it, or keep it as text: --text {cells.name!r} (text= in Python)."
                 )
         elif (
-            len(words) <= 5
-            and fits.sum() >= 5 * len(words)
-            and cells.is_in(words.to_list()).sum() < cells.count() / 2
+            len(words) <= 5 and fits.sum() >= 5 * len(words) and cells.is_in(words.to_list()).sum() < cells.count() / 2
         ):
             raise BoxwoodError(
                 f"Column {cells.name!r} holds {what}, but also {words[0]!r} in data row "

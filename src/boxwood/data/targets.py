@@ -21,9 +21,7 @@ def target_columns(y: Any, n_rows: int) -> list[Cells]:
     if len(data.shape) not in (1, 2) or 0 in data.shape[1:]:
         raise BoxwoodError(f"y must have one column, or one per output, but its shape is {data.shape}.")
     if data.shape[0] != n_rows:
-        raise BoxwoodError(
-            f"X has {counted(n_rows, 'row')} but y has {data.shape[0]:,}. Give one target per row."
-        )
+        raise BoxwoodError(f"X has {counted(n_rows, 'row')} but y has {data.shape[0]:,}. Give one target per row.")
     if len(data.shape) == 1:
         columns = [data]
     elif library_of(data) == "pandas":
@@ -37,7 +35,7 @@ def target_columns(y: Any, n_rows: int) -> list[Cells]:
 
 
 def target_names(y: Any) -> tuple[Value, ...] | None:
-    names = (y.columns if len(y.shape) == 2 else [y.name]) if library_of(y) else [None]
+    names: Any = (y.columns if len(y.shape) == 2 else [y.name]) if library_of(y) else [None]
     return tuple(names) if all(type(name) is str and name for name in names) else None
 
 
@@ -45,9 +43,7 @@ def _refuse_rows(bad: Array, what: str) -> None:
     if bad.any():
         others = int(bad.sum()) - 1
         also = f" and {counted(others, 'other')}" if others else ""
-        raise BoxwoodError(
-            f"The target y is {what} in row {bad.argmax()}{also}, counting from 0. Drop such rows."
-        )
+        raise BoxwoodError(f"The target y is {what} in row {bad.argmax()}{also}, counting from 0. Drop such rows.")
 
 
 def encode_labels(columns: list[Cells]) -> tuple[Ints, list[Array]]:
@@ -59,16 +55,14 @@ def encode_labels(columns: list[Cells]) -> tuple[Ints, list[Array]]:
         cells = column.sorted()
         if cells.values.dtype.kind in "fO":
             fractions = [
-                value
-                for value in cells.values.tolist()
-                if isinstance(value, float) and not value.is_integer()
+                value for value in cells.values.tolist() if isinstance(value, float) and not value.is_integer()
             ]
             if fractions and column.codes is None:
                 raise BoxwoodError(
                     f"Unknown label type: continuous. The target y holds numbers such as {fractions[0]}, which are "
                     "not classes. Use a regressor, or turn the labels into text."
                 )
-        labels[:, output] = cells.codes
+        labels[:, output] = cells.row_codes
         classes.append(cells.values)
     return labels, classes
 
@@ -80,9 +74,7 @@ def _refuse_mixed_types(values: Array) -> None:
         for kind in set(map(type, values))
     }  # fmt: skip
     if len(families) > 1:
-        raise BoxwoodError(
-            f"The labels in y mix types ({', '.join(sorted(families))}). Convert them all to one type."
-        )
+        raise BoxwoodError(f"The labels in y mix types ({', '.join(sorted(families))}). Convert them all to one type.")
 
 
 def encode_amounts(columns: list[Cells]) -> Floats:
@@ -109,9 +101,7 @@ def _non_negative(given: Any, name: str) -> Floats:
     bad = ~((amounts >= 0) & (amounts < np.inf))
     if bad.any():
         where = ", ".join(map(str, np.argwhere(np.atleast_1d(bad))[0]))
-        raise BoxwoodError(
-            f"{name} must be finite and not negative, but {name}[{where}] is {amounts[bad][0]}."
-        )
+        raise BoxwoodError(f"{name} must be finite and not negative, but {name}[{where}] is {amounts[bad][0]}.")
     return amounts
 
 
@@ -128,9 +118,7 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     with np.errstate(over="ignore"):
         total = weight.sum()
     if not 0 < total < np.inf:
-        raise BoxwoodError(
-            "The sum of sample_weight must be finite and above zero: at least one row must count."
-        )
+        raise BoxwoodError("The sum of sample_weight must be finite and above zero: at least one row must count.")
     return weight
 
 
@@ -138,13 +126,9 @@ def class_weights(given: Any, labels: Ints, classes: list[Array], weight: Floats
     """Outputs by classes, from scikit-learn's forms of `class_weight`."""
     if given is None:
         return None
-    per_output = (
-        given if isinstance(given, list) else [given] * (len(classes) if isinstance(given, str) else 1)
-    )
+    per_output = given if isinstance(given, list) else [given] * (len(classes) if isinstance(given, str) else 1)
     if len(per_output) != len(classes):
-        raise BoxwoodError(
-            f"class_weight must be 'balanced', or a list of {len(classes)} dicts: one per output."
-        )
+        raise BoxwoodError(f"class_weight must be 'balanced', or a list of {len(classes)} dicts: one per output.")
     weights = np.ones((len(classes), max(map(len, classes))))
     for output, (choice, known) in enumerate(zip(per_output, classes, strict=True)):
         if choice == "balanced":
@@ -158,12 +142,8 @@ def class_weights(given: Any, labels: Ints, classes: list[Array], weight: Floats
         by_name = {plain_value(label): amount for label, amount in choice.items()}
         # A fold may lack a class. But an unknown key beside an unweighted class is a misspelling.
         if (unknown := by_name.keys() - set(names)) and set(names) - by_name.keys():
-            raise BoxwoodError(
-                f"class_weight names {listed(unknown)}, but the classes are {listed(names, 20)}."
-            )
-        weights[output, : len(known)] = _non_negative(
-            [by_name.get(name, 1.0) for name in names], "class_weight"
-        )
+            raise BoxwoodError(f"class_weight names {listed(unknown)}, but the classes are {listed(names, 20)}.")
+        weights[output, : len(known)] = _non_negative([by_name.get(name, 1.0) for name in names], "class_weight")
     return weights
 
 

@@ -9,7 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
-from boxwood.data.encoding import columns_with_missing, encode_table, learn_table
+from boxwood.data.encoding import encode_table, learn_table
 from boxwood.data.schema import LEVELLED, Schema
 from boxwood.data.targets import (
     checked_weights,
@@ -44,16 +44,14 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _keep_parameters(self, arguments: dict[str, Any]) -> None:
         """scikit-learn's rule for a constructor: each argument becomes an attribute, unchanged."""
-        vars(self).update((name, value) for name, value in arguments.items() if name != "self")
+        self.__dict__.update((name, value) for name, value in arguments.items() if name != "self")
 
     @abstractmethod
     def _learn(self, sample: Sample, n_rows: int) -> Tree:
         """`n_rows` includes the rows of zero weight, which `sample` leaves out."""
 
     @abstractmethod
-    def _sample(
-        self, table: Any, schema: Schema, y: Any, weight: Floats | None
-    ) -> tuple[Sample, list[Array]]:
+    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
         """The rows with their encoded targets, and each output's classes if there are any."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
@@ -65,8 +63,7 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if weight is not None and not weight.all():
             sample = sample.select(weight > 0)
         tree = self._learn(sample, table.shape[0])
-        had_missing = columns_with_missing(table, tree.used_columns)
-        return self.adopt(tree, replace(schema, had_missing=had_missing, targets=target_names(y)), classes)
+        return self.adopt(tree, replace(schema, targets=target_names(y)), classes)
 
     def check_parameters(self) -> None:
         check_parameters(self, self._parameter_rules)
@@ -81,14 +78,12 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if schema.names is not None and all(type(name) is str for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, object)
         else:
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
         return self
 
     def _answer(self, X: Any, answers: Array | None) -> Array:
         tree = fitted_tree(self)
-        return route(
-            tree, encode_table(X, self.schema_, tree.used_columns, self.n_jobs), answers, self.n_jobs
-        )
+        return route(tree, encode_table(X, self.schema_, tree.used_columns, self.n_jobs), answers, self.n_jobs)
 
     def apply(self, X: Any, check_input: bool = True) -> Array:
         """The node in which each row ends."""
@@ -124,9 +119,7 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
 def fitted_tree(model: Any) -> Tree:
     if not isinstance(model, TreeModel):
-        raise BoxwoodError(
-            f"Expected a Boxwood tree, but got a {type(model).__module__}.{type(model).__name__}."
-        )
+        raise BoxwoodError(f"Expected a Boxwood tree, but got a {type(model).__module__}.{type(model).__name__}.")
     try:
         return model.tree_
     except AttributeError:
@@ -137,15 +130,11 @@ class TreeClassifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
     class_weight: Any
     costs: Any
 
-    def _sample(
-        self, table: Any, schema: Schema, y: Any, weight: Floats | None
-    ) -> tuple[Sample, list[Array]]:
+    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
         labels, classes = encode_labels(target_columns(y, table.shape[0]))
         n_classes = np.array([len(known) for known in classes], np.intp)
         emphasis = class_weights(self.class_weight, labels, classes, weight)
-        return Sample(
-            table, schema, labels, weight, n_classes, emphasis, cost_matrix(self.costs, classes)
-        ), classes
+        return Sample(table, schema, labels, weight, n_classes, emphasis, cost_matrix(self.costs, classes)), classes
 
     def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
         self.classes_: Any = classes if tree.n_outputs > 1 else classes[0]
@@ -153,7 +142,7 @@ class TreeClassifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
         return super().adopt(tree, schema, classes)
 
     def classes_by_output(self) -> list[Array]:
-        return self.classes_ if self.n_outputs_ > 1 else [self.classes_]  # type: ignore[no-any-return]
+        return self.classes_ if self.n_outputs_ > 1 else [self.classes_]
 
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """The likeliest class or, with `costs`, the one with the lowest expected cost."""
@@ -163,8 +152,7 @@ class TreeClassifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
                 return self._answer(X, self.classes_.take(decisions[:, 0]))  # saves a pass over the rows
             return self.classes_.take(self._answer(X, decisions.ravel()))  # type: ignore[no-any-return]
         columns = [
-            known.take(chosen)
-            for known, chosen in zip(self.classes_, self._answer(X, decisions).T, strict=True)
+            known.take(chosen) for known, chosen in zip(self.classes_, self._answer(X, decisions).T, strict=True)
         ]
         if len({column.dtype.kind for column in columns}) > 1:
             columns = [column.astype(object) for column in columns]
@@ -189,9 +177,7 @@ class TreeClassifier(ClassifierMixin, TreeModel):  # type: ignore[misc]
 
 
 class TreeRegressor(RegressorMixin, TreeModel):  # type: ignore[misc]
-    def _sample(
-        self, table: Any, schema: Schema, y: Any, weight: Floats | None
-    ) -> tuple[Sample, list[Array]]:
+    def _sample(self, table: Any, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
         return Sample(table, schema, encode_amounts(target_columns(y, table.shape[0])), weight), []
 
     def predict(self, X: Any, check_input: bool = True) -> Array:

@@ -45,6 +45,8 @@ _SHARED_PARAMETERS = """
 
 
 class _Cart(TreeModel):
+    criterion: str
+
     def _learn(self, sample: Sample, n_rows: int) -> Tree:
         max_features = columns_per_node(self.max_features, sample.schema.width)
         is_random = self.splitter == "random" or max_features < sample.schema.width
@@ -64,9 +66,7 @@ class _Cart(TreeModel):
             n_jobs=self.n_jobs,
         )
         if self.criterion == "poisson" and (sample.target.min() < 0 or not sample.target.any()):
-            raise BoxwoodError(
-                "For criterion='poisson', y must have no negative value and at least one positive one."
-            )
+            raise BoxwoodError("For criterion='poisson', y must have no negative value and at least one positive one.")
         tree = grow_cart(sample, settings)
         return pruned_at(tree, self.ccp_alpha) if self.ccp_alpha else tree
 
@@ -90,25 +90,17 @@ def _monotone_directions(given: Any, sample: Sample) -> Ints | None:
     if isinstance(given, dict):
         names = [schema.name(index) for index in range(schema.width)]
         for name in given.keys() - set(names):
-            raise BoxwoodError(
-                f"monotonic_cst names {name!r}, which is not a column of X. {suggestion(name, names)}"
-            )
+            raise BoxwoodError(f"monotonic_cst names {name!r}, which is not a column of X. {suggestion(name, names)}")
         given = [given.get(name, 0) for name in names]
     directions = np.asarray(given)
     if directions.shape != (schema.width,) or not np.isin(directions, (-1, 0, 1)).all():
-        raise BoxwoodError(
-            f"monotonic_cst must give -1, 0 or 1 for each of X's {counted(schema.width, 'column')}."
-        )
+        raise BoxwoodError(f"monotonic_cst must give -1, 0 or 1 for each of X's {counted(schema.width, 'column')}.")
     if not directions.any():
         return None
     if sample.target.shape[1] > 1 or (sample.n_classes is not None and sample.n_classes[0] > 2):
-        raise BoxwoodError(
-            "monotonic_cst needs a single output and, for classification, at most two classes."
-        )
+        raise BoxwoodError("monotonic_cst needs a single output and, for classification, at most two classes.")
     for index in np.flatnonzero(schema.has_kind(ColumnKind.CATEGORY) & (directions != 0)):
-        raise BoxwoodError(
-            f"monotonic_cst cannot apply to {schema.name(index)!r}: its categories have no order."
-        )
+        raise BoxwoodError(f"monotonic_cst cannot apply to {schema.name(int(index))!r}: its categories have no order.")
     return None if sample.n_classes is not None and sample.n_classes[0] < 2 else directions.astype(np.int64)
 
 

@@ -21,9 +21,7 @@ def whole(least: int) -> Allowed:
 
 def number(least: float, most: float = math.inf) -> Allowed:
     limits = f"from {least} up" if most == math.inf else f"from {least} to {most}"
-    return Allowed(
-        f"a number {limits}", lambda value: isinstance(value, Real) and least <= float(value) <= most
-    )
+    return Allowed(f"a number {limits}", lambda value: isinstance(value, Real) and least <= float(value) <= most)
 
 
 def words(*choices: str) -> Allowed:
@@ -46,10 +44,7 @@ PARAMETERS: dict[str, tuple[Allowed, ...]] = {
     "splitter": (words("best", "random"),),
     "max_depth": (NONE, whole(1)),
     "min_samples_split": (whole(2), SHARE),
-    "min_samples_leaf": (
-        whole(1),
-        Allowed("a fraction between 0 and 1", lambda value: _is_share(value) and value < 1),
-    ),
+    "min_samples_leaf": (whole(1), Allowed("a fraction between 0 and 1", lambda value: _is_share(value) and value < 1)),
     "min_weight_fraction_leaf": (number(0, 0.5),),
     "max_features": (NONE, whole(1), SHARE, words("sqrt", "log2")),
     "random_state": (
@@ -65,11 +60,7 @@ PARAMETERS: dict[str, tuple[Allowed, ...]] = {
         Allowed("a dict or a list of them", lambda v: isinstance(v, dict | list)),
     ),
     "ccp_alpha": (number(0),),
-    "monotonic_cst": (
-        NONE,
-        SEQUENCE,
-        Allowed("a dict by column name", lambda value: isinstance(value, dict)),
-    ),
+    "monotonic_cst": (NONE, SEQUENCE, Allowed("a dict by column name", lambda value: isinstance(value, dict))),
     "categorical_features": (NONE, words("from_dtype"), SEQUENCE),
     "costs": (NONE, SEQUENCE),
     "max_bins": (NONE, whole(2)),

@@ -49,9 +49,7 @@ def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[], None] = 
         guessed[held_out] = np.bincount(truth[~held_out]).argmax() if classifies else truth[~held_out].mean()
         after_fold()
     if classifies:
-        return Score(
-            "accuracy", float(np.mean(predicted == truth)), float(np.mean(guessed == truth)), n_folds
-        )
+        return Score("accuracy", float(np.mean(predicted == truth)), float(np.mean(guessed == truth)), n_folds)
 
     from sklearn.metrics import r2_score
 

@@ -19,9 +19,7 @@ MOST_UNPACKED_BYTES = 1 << 35
 
 def write_container(payload: bytes, path: str | os.PathLike[str]) -> None:
     if len(payload) > MOST_UNPACKED_BYTES:
-        raise BoxwoodError(
-            f"The model takes {len(payload):,} bytes; a file holds at most {MOST_UNPACKED_BYTES:,}."
-        )
+        raise BoxwoodError(f"The model takes {len(payload):,} bytes; a file holds at most {MOST_UNPACKED_BYTES:,}.")
     packed = zlib.compress(payload, 1)
     header = HEADER.pack(MAGIC, FORMAT_VERSION, len(packed), len(payload))
     with replacing(path) as file:
@@ -47,18 +45,14 @@ def read_container(path: str | os.PathLike[str]) -> bytes:
     _, version, packed_size, size = HEADER.unpack(header)
     if version > FORMAT_VERSION:
         raise ModelFileError(
-            f"{path} has format version {version}, which is newer than this Boxwood reads ({FORMAT_VERSION}). Upgrade Boxwood."
+            f"{path} has format version {version}, newer than the {FORMAT_VERSION} known here. Upgrade Boxwood."
         )
     if len(packed) < packed_size:
         raise cut_short
     if _digest(header, packed) != digest:
-        raise ModelFileError(
-            f"{path} is damaged or was altered: its checksum does not match. Use another copy."
-        )
+        raise ModelFileError(f"{path} is damaged or was altered: its checksum does not match. Use another copy.")
     if size > MOST_UNPACKED_BYTES:
-        raise ModelFileError(
-            f"{path} would unpack to {size:,} bytes, past the limit of {MOST_UNPACKED_BYTES:,}."
-        )
+        raise ModelFileError(f"{path} would unpack to {size:,} bytes, past the limit of {MOST_UNPACKED_BYTES:,}.")
     try:
         payload = zlib.decompressobj().decompress(packed, size + 1)
     except zlib.error:

@@ -29,7 +29,6 @@ class StoredSchema(msgspec.Struct, forbid_unknown_fields=True):
     width: Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
     names: list[Any] | None
     others: list[StoredColumn]
-    had_missing: list[int]
     targets: list[Any] | None
 
 
@@ -46,9 +45,7 @@ def save(model: TreeModel, path: str | os.PathLike[str]) -> None:
     tree = fitted_tree(model)
     name = type(model).__name__
     if ESTIMATORS.get(name) is not type(model):
-        raise BoxwoodError(
-            f"Only Boxwood's own estimators can be saved, and {name} is not one. Pickle it instead."
-        )
+        raise BoxwoodError(f"Only Boxwood's own estimators can be saved, and {name} is not one. Pickle it instead.")
     model.check_parameters()
     stored = StoredModel(
         estimator=name,
@@ -81,20 +78,14 @@ def _store_schema(schema: Schema) -> StoredSchema:
     def values(items: tuple[Any, ...] | None) -> Any:
         return None if items is None else pack_value(list(items))
 
-    others = [
-        StoredColumn(index, column.kind, values(column.levels)) for index, column in schema.others.items()
-    ]
-    return StoredSchema(
-        schema.width, values(schema.names), others, sorted(schema.had_missing), values(schema.targets)
-    )
+    others = [StoredColumn(index, column.kind, values(column.levels)) for index, column in schema.others.items()]
+    return StoredSchema(schema.width, values(schema.names), others, values(schema.targets))
 
 
 def _store_tree(tree: Tree) -> dict[str, Packed]:
     arrays = {name: pack_array(getattr(tree, name), dtype) for name, dtype in NODE_ARRAYS.items()}
     arrays["n_classes"] = pack_array(tree.n_classes, np.int64)
-    arrays |= {
-        name: pack_array(array) for name in OPTIONAL_ARRAYS if (array := getattr(tree, name)) is not None
-    }
+    arrays |= {name: pack_array(array) for name in OPTIONAL_ARRAYS if (array := getattr(tree, name)) is not None}
     for name, empty in SIDE_TABLES.items():
         if len(getattr(tree, name).node):
             for field, column, model in zip(empty._fields, getattr(tree, name), empty, strict=True):
@@ -105,9 +96,7 @@ def _store_tree(tree: Tree) -> dict[str, Packed]:
 def _restore(stored: StoredModel) -> TreeModel:
     if stored.estimator not in ESTIMATORS:
         raise ValueError(f"it holds a {stored.estimator}, which this version does not have. Upgrade Boxwood.")
-    model = ESTIMATORS[stored.estimator](
-        **{key: unpack_value(value) for key, value in stored.parameters.items()}
-    )
+    model = ESTIMATORS[stored.estimator](**{key: unpack_value(value) for key, value in stored.parameters.items()})
     model.check_parameters()
     schema, classes = _restore_schema(stored.schema), unpack_value(stored.classes)
     [tree] = [_restore_tree(arrays, schema) for arrays in stored.trees]
@@ -125,23 +114,17 @@ def _restore_schema(stored: StoredSchema) -> Schema:
         return None if items is None else tuple(map(plain_value, unpack_value(items)))
 
     others = {column.index: Column(column.kind, values(column.levels)) for column in stored.others}
-    if not all(0 <= index < stored.width for index in [*others, *stored.had_missing]):
+    if not all(0 <= index < stored.width for index in others):
         raise ValueError("a column is out of range")
     if stored.names is not None and len(set(values(stored.names))) != stored.width:
         raise ValueError("its columns and their names do not match")
-    return Schema(
-        stored.width, values(stored.names), others, frozenset(stored.had_missing), values(stored.targets)
-    )
+    return Schema(stored.width, values(stored.names), others, values(stored.targets))
 
 
 def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:
-    parts: dict[str, Any] = {
-        name: unpack_array(arrays[name], dtype, 1) for name, dtype in NODE_ARRAYS.items()
-    }
+    parts: dict[str, Any] = {name: unpack_array(arrays[name], dtype, 1) for name, dtype in NODE_ARRAYS.items()}
     parts |= {
-        name: unpack_array(arrays[name], np.float64, ndim)
-        for name, ndim in OPTIONAL_ARRAYS.items()
-        if name in arrays
+        name: unpack_array(arrays[name], np.float64, ndim) for name, ndim in OPTIONAL_ARRAYS.items() if name in arrays
     }
     for name, empty in SIDE_TABLES.items():
         if f"{name}.node" in arrays:
@@ -152,9 +135,7 @@ def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:
     tree = Tree(schema.width, unpack_array(arrays["n_classes"], np.int64, 1), **parts)
     check_tree(tree)
     columns_asked, which = np.unique(tree.feature[tree.levels.node], return_inverse=True)
-    known = np.array(
-        [len(column.levels) * (column.kind in LEVELLED) for column in map(schema.column, columns_asked)]
-    )
+    known = np.array([len(column.levels) * (column.kind in LEVELLED) for column in map(schema.column, columns_asked)])
     if ((tree.levels.code < 0) | (tree.levels.code >= known[which])).any():
         raise ValueError("a category is out of range")
     return tree

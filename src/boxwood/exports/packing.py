@@ -26,10 +26,7 @@ def pack_array(array: Array, dtype: Any = None) -> Packed:
 
 def unpack_array(packed: Packed, dtype: Any = None, ndim: int | None = None) -> Array:
     stored = np.dtype(packed.dtype)
-    if (dtype is not None and stored != np.dtype(dtype).newbyteorder("<")) or ndim not in (
-        None,
-        len(packed.shape),
-    ):
+    if (dtype is not None and stored != np.dtype(dtype).newbyteorder("<")) or ndim not in (None, len(packed.shape)):
         raise ValueError("an array has the wrong type")
     return np.frombuffer(packed.data, stored).reshape(packed.shape).astype(stored.newbyteorder("="))
 
@@ -55,9 +52,7 @@ def pack_value(value: Any) -> Any:
         if array.dtype != object:
             return {"array": msgspec.structs.asdict(pack_array(array))}
         return {"objects": [list(array.shape), pack_value(array.ravel().tolist())]}
-    raise BoxwoodError(
-        f"A model file cannot hold {value!r}. Use text, numbers or booleans as labels and parameters."
-    )
+    raise BoxwoodError(f"A model file cannot hold {value!r}. Use text, numbers or booleans as labels and parameters.")
 
 
 def unpack_value(packed: Any) -> Any:

@@ -42,7 +42,7 @@ def export_text(
         taker = int(tree.missing_child[node])
         # Where training had no missing values, saying so at every node would bury the tree.
         is_evident = taker != STAY and rows[taker] == max(rows) and rows.count(rows[taker]) == 1
-        say_missing = not is_evident or tree.feature[node] in schema.had_missing or tree.feature[node] < 0
+        say_missing = not is_evident or bool(tree.saw_missing[node])
         if taker == STAY:
             unsaid.add(
                 "A missing value or new category that no branch names gets the prediction of the node that asks."
@@ -52,12 +52,7 @@ def export_text(
         if taker != STAY and isinstance(found[0].condition, InSet):
             unsaid.add("A category that no branch names goes the way of a missing value.")
         return [
-            (
-                branch,
-                indent + ("└─ " if is_last else "├─ "),
-                indent + ("   " if is_last else "│  "),
-                say_missing,
-            )
+            (branch, indent + ("└─ " if is_last else "├─ "), indent + ("   " if is_last else "│  "), say_missing)
             for branch in reversed(found)
             for is_last in [branch is found[-1]]
         ]
@@ -84,9 +79,7 @@ def _check_count(names: Sequence[Any], expected: int, what: str) -> None:
 def percent(share: float) -> str:
     """Never 0% or 100% unless it is so."""
     text = f"{100 * share:.1f}".removesuffix(".0")
-    return {"0": "<0.1%" if share > 0 else "0%", "100": ">99.9%" if share < 1 else "100%"}.get(
-        text, f"{text}%"
-    )
+    return {"0": "<0.1%" if share > 0 else "0%", "100": ">99.9%" if share < 1 else "100%"}.get(text, f"{text}%")
 
 
 class _ClassFigures:

@@ -84,11 +84,7 @@ def _describe_range(condition: InRange, schema: Schema, or_missing: bool) -> str
     if column.kind == ColumnKind.BOOLEAN:
         text = f"{name} is {'false' if above is None else 'true'}"
     elif above is None or up_to is None:
-        text = (
-            f"{name} <= {_limit(up_to, column)}"
-            if up_to is not None
-            else f"{name} > {_limit(above or 0.0, column)}"
-        )
+        text = f"{name} <= {_limit(up_to, column)}" if up_to is not None else f"{name} > {_limit(above or 0.0, column)}"
     else:
         text = f"{_limit(above, column)} < {name} <= {_limit(up_to, column)}"
     return f"{text} or missing" if or_missing else text

@@ -13,61 +13,70 @@ from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.matrices import Matrix, as_matrix
 from boxwood.runtime.threads import run_tasks, spans
-from boxwood.tree.structure import NO_COLUMN, ClassTotals, Kind, Levels, Tree
+from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Kind, Levels, Tree
 
-SPLITS_PER_TASK = 1 << 14
+NODES_PER_TASK = 1 << 14
 
 
 def node_arrays(
     grown: Grown, table: Any, schema: Schema, scoring: Scoring, edges: dict[int, Ints], threads: int
 ) -> dict[str, Any]:
-    """The arguments of `Tree` that say what each node asks. `missing_child` may still be `NONE_MISSING`."""
-    made, matrix = grown.made, as_matrix(table)
-    inner = made["column"] != NO_SPLIT
-    feature = np.where(inner, made["column"], NO_COLUMN)
-    kind = inner.astype(np.uint8)
-    levels = Levels()
-    if len(grown.levels):
-        node, row, child = np.ascontiguousarray(grown.levels.T)
-        if (np.diff(node) < 0).any():  # best-first growth splits nodes out of order
-            order = np.argsort(node, kind="stable")
-            node, row, child = node[order], row[order], child[order]
-        levels = Levels(node, _cells(matrix, row, feature[node]).astype(np.int32), child)
-        kind[node] = Kind.CATEGORY
+    """The arguments of `Tree` that say what each node asks. `missing_child` may still be `NONE_MISSING`.
 
-    threshold = np.full(len(made), float(NO_COLUMN))
-    cut = np.flatnonzero(kind == Kind.THRESHOLD)
+    This uses up `grown.made`, from the end, so that a large tree is never held twice.
+    """
+    made, matrix = grown.made, as_matrix(table)
+    levels = _levels(grown, matrix)
     edge_values = {
-        column: _cut_points(
-            schema, np.full(len(rows), column), *(_cells(matrix, ends, column) for ends in rows.T)
-        )
+        column: _cut_points(schema, np.full(len(rows), column), *(_cells(matrix, ends, column) for ends in rows.T))
         for column, rows in edges.items()
     }
+    arrays = {name: np.empty(len(made), dtype) for name, dtype in NODE_ARRAYS.items()}
 
-    def place_thresholds(_: int, some: slice) -> None:
-        nodes = cut[some]
-        columns, high_rows = feature[nodes], made["high_row"][nodes]
-        low, high = _cells(matrix, made["low_row"][nodes], columns), _cells(matrix, high_rows, columns)
-        points = _cut_points(schema, columns, low, high)
-        for column in edge_values.keys() & set(columns.tolist()) if edge_values else ():
-            _snap_to_edges(points, np.flatnonzero(columns == column), low, high, edge_values[column])
-        threshold[nodes] = np.where(high_rows == NO_ROW, np.inf, points)
+    def convert(_: int, nodes: slice) -> None:
+        some = made[nodes]
+        inner = some["column"] != NO_SPLIT
+        arrays["kind"][nodes], arrays["n_children"][nodes] = inner, 2 * inner
+        arrays["first_child"][nodes] = some["first_child"] * inner
+        arrays["missing_child"][nodes] = some["missing_child"] * inner
+        arrays["saw_missing"][nodes] = inner & (some["missing_child"] != NONE_MISSING)
+        arrays["feature"][nodes] = np.where(inner, some["column"], NO_COLUMN)
+        arrays["threshold"][nodes] = _thresholds(some, matrix, schema, edge_values)
+        arrays["n_node_samples"][nodes] = some["count"]
+        arrays["weighted_n_node_samples"][nodes] = some["weight"] * scoring.weight_unit
+        with np.errstate(over="ignore", invalid="ignore"):
+            impurity = some["loss"] / some["weight"] * scoring.impurity_unit
+        arrays["impurity"][nodes] = np.where(some["loss"] > 0, impurity, 0.0)
 
-    run_tasks(place_thresholds, spans(len(cut), SPLITS_PER_TASK), threads)
-    with np.errstate(over="ignore", invalid="ignore"):
-        impurity = np.where(made["loss"] > 0, made["loss"] / made["weight"] * scoring.impurity_unit, 0.0)
-    return {
-        "kind": kind,
-        "first_child": made["first_child"] * inner,
-        "n_children": inner * np.int32(2),
-        "missing_child": np.multiply(made["missing_child"], inner, dtype=np.int32),
-        "feature": feature,
-        "threshold": threshold,
-        "n_node_samples": made["count"].astype(np.int64),
-        "weighted_n_node_samples": made["weight"] * scoring.weight_unit,
-        "impurity": impurity,
-        "levels": levels,
-    }
+    tasks = spans(len(made), NODES_PER_TASK)
+    while tasks:
+        tasks, last_few = tasks[: -2 * threads], tasks[-2 * threads :]
+        run_tasks(convert, last_few, threads)
+        made.resize(last_few[0].start, refcheck=False)
+    arrays["kind"][levels.node] = Kind.CATEGORY
+    return {**arrays, "levels": levels}
+
+
+def _levels(grown: Grown, matrix: Matrix) -> Levels:
+    if not len(grown.levels):
+        return Levels()
+    node, row, child = grown.levels.T
+    # Best-first growth splits nodes out of order.
+    order = np.argsort(node, kind="stable") if grown.surplus is not None else slice(None)
+    codes = _cells(matrix, row, grown.made["column"][node]).astype(np.int32)
+    return Levels(node[order].copy(), codes[order], child[order].copy())
+
+
+def _thresholds(made: Array, matrix: Matrix, schema: Schema, edge_values: dict[int, Floats]) -> Floats:
+    cut = np.flatnonzero((made["column"] != NO_SPLIT) & ~made["by_category"])
+    columns, high_rows = made["column"][cut], made["high_row"][cut]
+    low, high = _cells(matrix, made["low_row"][cut], columns), _cells(matrix, high_rows, columns)
+    points = _cut_points(schema, columns, low, high)
+    for column in edge_values.keys() & set(columns.tolist()) if edge_values else ():
+        _snap_to_edges(points, np.flatnonzero(columns == column), low, high, edge_values[column])
+    thresholds = np.full(len(made), float(NO_COLUMN))
+    thresholds[cut] = np.where(high_rows == NO_ROW, np.inf, points)
+    return thresholds
 
 
 def _cells(matrix: Matrix, rows: Ints, columns: Ints | int) -> Floats:
@@ -97,33 +106,34 @@ def _snap_to_edges(points: Floats, these: Ints, low: Floats, high: Floats, edges
     points[these[first < end]] = edges[((first + end - 1) // 2)[first < end]]
 
 
-def class_totals(
-    made: Array, rows: Ints, labels: Ints, weight: Floats | None, most_classes: int
-) -> ClassTotals:
+def leaf_spans(made: Array) -> Ints:
+    """Each leaf's node, first position and number of rows."""
+    leaves = np.flatnonzero(made["column"] == NO_SPLIT).astype(np.int32)
+    return np.column_stack((leaves, made["start"][leaves], made["count"][leaves]))
+
+
+def class_totals(leaves: Ints, rows: Ints, labels: Ints, weight: Floats | None, most_classes: int) -> ClassTotals:
     """`rows` are the table's rows by position; `labels` and `weight` are by row."""
-    leaves = np.flatnonzero(made["column"] == NO_SPLIT)
-    room = int(np.minimum(made["count"][leaves], most_classes).sum()) * labels.shape[1]
+    room = int(np.minimum(leaves[:, 2], most_classes).sum()) * labels.shape[1]
     totals = ClassTotals(np.empty(room, np.int32), np.empty(room, np.int32), np.empty(room))
     weight = np.empty(0) if weight is None else weight
-    count = _count_classes(made, leaves, rows, labels, weight, np.zeros(most_classes), totals)
+    count = _count_classes(leaves, rows, labels, weight, np.zeros(most_classes), totals)
     return ClassTotals(*(column[:count].copy() for column in totals))  # type: ignore[arg-type]
 
 
 @kernel
-def _count_classes(
-    made: Array, leaves: Ints, rows: Ints, labels: Ints, weight: Floats, tally: Floats, totals: ClassTotals
-) -> int:
+def _count_classes(leaves: Ints, rows: Ints, labels: Ints, weight: Floats, tally: Floats, totals: ClassTotals) -> int:
     count = 0
-    for leaf in leaves:
+    for leaf in range(len(leaves)):
         for output in range(labels.shape[1]):
             lowest, highest = len(tally), 0
-            for place in range(made[leaf].start, made[leaf].start + made[leaf].count):
+            for place in range(leaves[leaf, 1], leaves[leaf, 1] + leaves[leaf, 2]):
                 label = labels[rows[place], output]
                 tally[label] += weight[rows[place]] if len(weight) else 1.0
-                lowest, highest = min(lowest, label), max(highest, label)
+                lowest, highest = label if label < lowest else lowest, label if label > highest else highest
             for label in range(lowest, highest + 1):
                 if tally[label] > 0:
-                    totals.node[count], totals.slot[count] = leaf, output * len(tally) + label
+                    totals.node[count], totals.slot[count] = leaves[leaf, 0], output * len(tally) + label
                     totals.weight[count], tally[label] = tally[label], 0.0
                     count += 1
     return count

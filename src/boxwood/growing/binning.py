@@ -15,9 +15,7 @@ def bin_lists(lists: Lists, is_category: Flags, max_bins: int) -> dict[int, Ints
     entries = lists.entries
     if isinstance(lists, DenseLists):
         columns = np.flatnonzero(~is_category)
-        stretches = [
-            (column, entries[column * lists.n_rows :][: lists.n_rows], max_bins, False) for column in columns
-        ]
+        stretches = [(column, entries[column * lists.n_rows :][: lists.n_rows], max_bins, False) for column in columns]
     else:
         ends = np.searchsorted(entries >> 32, np.arange(3 * len(is_category) + 1))
         stretches = []
@@ -35,7 +33,7 @@ def bin_lists(lists: Lists, is_category: Flags, max_bins: int) -> dict[int, Ints
         if count >= 0:
             pairs = (stretch[np.column_stack((places[:count] - 1, places[:count]))] & 0xFFFFFFFF) >> FLAG_BITS
             rows = (pairs[::-1, ::-1] if falling else pairs).astype(np.int32)
-            edges[int(column)] = np.concatenate((edges[column], rows)) if column in edges else rows
+            edges[int(column)] = np.concatenate((edges.get(int(column), rows[:0]), rows))
             if isinstance(lists, DenseLists):
                 lists.has_ties[column] = True
     return edges

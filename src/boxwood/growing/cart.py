@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from boxwood.data.schema import Schema
-from boxwood.growing.assembly import class_totals, node_arrays, send_missing_to_heavier
+from boxwood.growing.assembly import class_totals, leaf_spans, node_arrays, send_missing_to_heavier
 from boxwood.growing.binning import bin_lists
 from boxwood.growing.criteria.choice import Scoring, scoring_for
 from boxwood.growing.grower import FEWEST_SHARED_CELLS, Grower, Grown, Search
 from boxwood.growing.records import COLUMN, RULES
-from boxwood.growing.sorting import dense_lists, sparse_lists
+from boxwood.growing.sorting import sorted_lists
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.threads import thread_count
 from boxwood.tree import walks
@@ -87,39 +87,36 @@ def _grow(sample: Sample, weight: Floats | None, settings: Settings) -> Tree:
     scoring = scoring_for(settings.criterion, sample.target, sample.n_classes, weight)
     threads = thread_count(settings.n_jobs) if sample.table.size >= FEWEST_SHARED_CELLS // 2 else 1
     grown, edges = _search(sample, scoring, settings, threads)
-    arrays = node_arrays(grown, sample.table, sample.schema, scoring, edges, threads)
-
     n_features, outputs = sample.table.shape[1], sample.target.shape[1]
     if sample.n_classes is None:
-        tree = Tree(
-            n_features, np.ones(outputs, np.intp), estimates=grown.values * scoring.value_unit, **arrays
-        )
+        answers: dict[str, Any] = {"estimates": np.multiply(grown.values, scoring.value_unit, out=grown.values)}
     else:
-        most_classes = int(sample.n_classes.max())
-        tree = Tree(
-            n_features,
-            sample.n_classes,
-            class_totals=class_totals(
-                grown.made, scoring.criterion.rows, sample.target, sample.weight, most_classes
+        leaves = leaf_spans(grown.made)
+        answers = {
+            "class_totals": class_totals(
+                leaves, scoring.criterion.rows, sample.target, sample.weight, int(sample.n_classes.max())
             ),
-            class_weight=None if sample.class_weight is None else sample.class_weight.ravel(),
-            costs=sample.costs,
-            estimates=None if settings.monotone is None else _bounded_probabilities(grown.values, sample),
-            **arrays,
-        )
-    send_missing_to_heavier(
-        tree, tree.weighted_n_node_samples if weight is sample.weight else tree.sample_weight
-    )
+            "class_weight": None if sample.class_weight is None else sample.class_weight.ravel(),
+            "costs": sample.costs,
+            "estimates": None if settings.monotone is None else _bounded_probabilities(grown.values, sample),
+        }
+    arrays = node_arrays(grown, sample.table, sample.schema, scoring, edges, threads)
+    n_classes = np.ones(outputs, np.intp) if sample.n_classes is None else sample.n_classes
+    tree = Tree(n_features, n_classes, **arrays, **answers)
+    if outputs > 1 and sample.class_weight is not None:
+        # A row's weight is then a product over its outputs, which no weight per class can stand for.
+        totals = class_totals(leaves, scoring.criterion.rows, sample.target, weight, tree.max_n_classes)
+        shares = replace(tree, class_totals=totals, class_weight=None).value
+        tree = replace(tree, estimates=shares.reshape(tree.node_count, -1))
+    send_missing_to_heavier(tree, tree.weighted_n_node_samples if weight is sample.weight else tree.sample_weight)
     return tree if grown.surplus is None else tree.collapsed(grown.surplus)
 
 
-def _search(
-    sample: Sample, scoring: Scoring, settings: Settings, threads: int
-) -> tuple[Grown, dict[int, Ints]]:
+def _search(sample: Sample, scoring: Scoring, settings: Settings, threads: int) -> tuple[Grown, dict[int, Ints]]:
     """The sorted lists are the fit's largest arrays, and live only as long as this call."""
     table, n_categories = sample.table, sample.schema.n_categories
     n_rows, n_columns = table.shape
-    lists = dense_lists(table, threads) if isinstance(table, np.ndarray) else sparse_lists(table)
+    lists = sorted_lists(table, threads, may_skip_zeros=not n_categories.any() and settings.max_bins is None)
     edges = {} if settings.max_bins is None else bin_lists(lists, n_categories > 0, settings.max_bins)
     columns = np.zeros(n_columns, COLUMN)
     columns["rank"] = np.arange(n_columns)
@@ -128,21 +125,15 @@ def _search(
     if settings.monotone is not None:
         columns["slope"] = settings.monotone
     search = Search(settings.max_leaf_nodes, settings.max_features or n_columns, settings.seed or 0, threads)
-    return Grower(
-        table, lists, n_categories, scoring, _rules(settings, scoring, n_rows), columns, search
-    ).grow(), edges
+    return Grower(table, lists, n_categories, scoring, _rules(settings, scoring, n_rows), columns, search).grow(), edges
 
 
 def _rules(settings: Settings, scoring: Scoring, n_rows: int) -> Record:
     rules = np.zeros(1, RULES)[0]
     rules["max_depth"] = min(settings.max_depth or n_rows, n_rows)
-    rules["min_rows_to_split"] = min(
-        max(settings.min_samples_split, 2 * settings.min_samples_leaf), n_rows + 1
-    )
+    rules["min_rows_to_split"] = min(max(settings.min_samples_split, 2 * settings.min_samples_leaf), n_rows + 1)
     rules["min_leaf_rows"] = min(settings.min_samples_leaf, n_rows)
-    rules["min_leaf_weight"] = (
-        settings.min_weight_fraction_leaf * scoring.total_weight * (1 - 1e-12) or -math.inf
-    )
+    rules["min_leaf_weight"] = settings.min_weight_fraction_leaf * scoring.total_weight * (1 - 1e-12) or -math.inf
     if least_gain := settings.min_impurity_decrease * scoring.total_weight:
         rules["min_gain"] = least_gain / scoring.impurity_unit if scoring.impurity_unit else math.inf
     rules["random_cuts"], rules["is_monotone"] = settings.random_cuts, settings.monotone is not None
@@ -168,4 +159,4 @@ def _with_rows_counted(tree: Tree, extra: Sample) -> Tree:
     added = leaf.repeat(tree.n_outputs), slots.ravel().astype(np.int32), weight.repeat(tree.n_outputs)
     totals = ClassTotals(*map(np.concatenate, zip(tree.class_totals, added, strict=True)))  # type: ignore[arg-type]
     counts = tree.n_node_samples + rows[:, 0].astype(np.int64)
-    return replace(tree, n_node_samples=counts, class_totals=totals.merged(), estimates=None)
+    return replace(tree, n_node_samples=counts, class_totals=totals.merged())

@@ -45,7 +45,7 @@ def draw_columns(lists: Lists, nodes: Array, wanted: int, tickets: Ints) -> None
 @inlined
 def _varies(entries: Ints, view: View, node: Record) -> bool:
     if view.stop - view.begin < node.end - node.start:
-        return True
+        return view.begin < view.stop
     for index in range(view.begin + 1, view.stop):  # noqa: SIM110 (kernels have no generators)
         if entries[index] & NEW_VALUE:
             return True
@@ -67,13 +67,12 @@ def try_random_thresholds(
             view, cursor = lists.column_at(node, cursor)
             if (
                 grade_to_reach(node, view.column, columns[view.column].rank) > PERFECT
+                or view.begin == view.stop
                 or view.present(node) == 0
             ):
                 continue
             bits = draw(draw(node.seed, view.column), view.column)
-            below = _rows_below(
-                table, lists.entries, criterion.rows, view, node, (bits >> np.uint64(11)) / 2.0**53
-            )
+            below = _rows_below(table, lists.entries, criterion.rows, view, node, (bits >> np.uint64(11)) / 2.0**53)
             above, rising = view.present(node) - below, view.turn - view.begin
             # Sweep the side whose rows are all listed; of two such, the smaller.
             from_above = below > rising or (above < below and view.stop - view.begin == frame.rows)
@@ -88,15 +87,7 @@ def try_random_thresholds(
             if missing_left != from_above:
                 side = criterion.move_all(frame, side, lists.entries[view.missing : view.stop])
             offer_cut(
-                criterion,
-                frame,
-                side,
-                view,
-                node,
-                rules,
-                columns[view.column],
-                from_above,
-                missing_left != from_above,
+                criterion, frame, side, view, node, rules, columns[view.column], from_above, missing_left != from_above
             )
 
 

@@ -36,9 +36,7 @@ def bar_for(node: Record, grade: float) -> Any:
 
 
 @inlined
-def grade_split(
-    criterion: Criterion, frame: Frame, side: Side, node: Record, rules: Record, slope: int
-) -> Any:
+def grade_split(criterion: Criterion, frame: Frame, side: Side, node: Record, rules: Record, slope: int) -> Any:
     """`slope` is 1 if the swept side must predict no more than the rest, -1 if no less, else 0."""
     if side.rows < rules.min_leaf_rows or frame.rows - side.rows < rules.min_leaf_rows:
         return BARRED

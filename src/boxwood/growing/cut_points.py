@@ -33,11 +33,11 @@ def _find_decimals(low: Floats, high: Floats, powers: Floats, found: Floats, exp
     unfinished = False
     for gap in range(len(low)):
         start, end = low[gap], high[gap]
-        found[gap], exponents[gap] = start, 0
         if start == -math.inf:
             start = -1.0 if end == math.inf else max(end - 2 * max(abs(end), 1.0), -LARGEST)
         if end == math.inf:
             end = 1.0 if low[gap] == -math.inf else min(start + 2 * max(abs(start), 1.0), LARGEST)
+        found[gap], exponents[gap] = start if start < high[gap] else low[gap], 0
         middle, half = 0.5 * start + 0.5 * end, 0.5 * end - 0.5 * start
         if not half > 0:
             continue
@@ -48,9 +48,7 @@ def _find_decimals(low: Floats, high: Floats, powers: Floats, found: Floats, exp
             if abs(digits) >= EXACT_DIGITS:
                 break
             is_exact = abs(exponent) <= EXACT_EXPONENT
-            decimal = (
-                digits / powers[-exponent - LOWEST_EXPONENT] if is_exact and exponent < 0 else digits * power
-            )
+            decimal = digits / powers[-exponent - LOWEST_EXPONENT] if is_exact and exponent < 0 else digits * power
             if abs(decimal - middle) <= 2 * REACH * half * (1 - 1e-6) and start <= decimal < end:
                 found[gap], exponents[gap] = (decimal, 0) if is_exact else (digits, exponent)
                 unfinished |= not is_exact

@@ -77,7 +77,7 @@ def divide(
             continue
         record = made[node.id]
         record.column, record.missing_child = node.column, node.missing_child
-        record.first_child = first_id + node.first_child
+        record.first_child, record.by_category = first_id + node.first_child, node.by_category
         if not node.by_category:
             mark_threshold(entries, rows, node, record, moves.goes_right)
         goes_right, shift = moves.goes_right[node.start : node.end], moves.shift[node.start : node.end]
@@ -128,6 +128,7 @@ def open_nodes(criterion: Criterion, nodes: Array, rules: Record, made: Array, v
         record = made[node.id]
         record.start, record.count, record.weight, record.loss = node.start, rows, node.weight, node.loss
         record.column = node.column = NO_SPLIT
+        record.by_category = node.by_category = False
         node.cutoff = ALL_COLUMNS
         node.is_open = (
             node.loss > 0
@@ -157,4 +158,4 @@ def narrow_bounds(nodes: Array, children: Array, columns: Array, made: Array, va
 
 @inlined
 def _clip(value: float, node: Record) -> float:
-    return min(max(value, node.lower), node.upper)  # type: ignore[no-any-return]
+    return min(max(value, node.lower), node.upper)

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.growing.best_first import best_splits
-from boxwood.growing.categories import MARK, ONE_COLUMN_EACH, SEARCH, Marks, make_groups, search_categories
+from boxwood.growing.categories import MARK, ONE_COLUMN_EACH, SEARCH, Marks, search_categories
+from boxwood.growing.category_order import make_groups
 from boxwood.growing.chance import draw_columns, try_random_thresholds
 from boxwood.growing.contest import PERFECT, keep_winners
 from boxwood.growing.criteria.choice import Scoring
@@ -82,9 +83,7 @@ class Grower:
         self.spares = [np.empty(longest + 1, lists.entries.dtype) for _ in workers]
         most_categories = min(int(n_categories.max()), self.n_rows)
         self.groups = [make_groups(most_categories, scoring.group_width) for _ in workers if most_categories]
-        self.moves = Moves(
-            np.empty(self.n_rows, np.uint8), np.empty(self.n_rows, np.int32), np.empty(self.n_rows)
-        )
+        self.moves = Moves(np.empty(self.n_rows, np.uint8), np.empty(self.n_rows, np.int32), np.empty(self.n_rows))
         self.marks = Marks(self.moves.goes_right, np.empty((0, 3), np.int32))
 
         self.n_nodes = 1
@@ -101,18 +100,15 @@ class Grower:
                 self._report(nodes)
         elif nodes["column"][0] != NO_SPLIT:
             surplus = self._grow_best_first(nodes, self.search.max_leaves)
-        return Grown(
-            self.made[: self.n_nodes], self.values[: self.n_nodes], np.concatenate(self.levels), surplus
-        )
+        self._resize(self.n_nodes)
+        return Grown(self.made, self.values, np.concatenate(self.levels), surplus)
 
     def _grow_best_first(self, fresh: Array, max_leaves: int) -> Flags:
         """Split at once every node that would be chosen if no better ones turned up below the others."""
         waiting, gains = fresh[:0], np.empty(0)
         while len(fresh):
             can_split = fresh["column"] != NO_SPLIT
-            gains = np.append(
-                gains, np.where(can_split, fresh["grade"] / PERFECT, -1.0) * (fresh["loss"] + ~can_split)
-            )
+            gains = np.append(gains, np.where(can_split, fresh["grade"] / PERFECT, -1.0) * (fresh["loss"] + ~can_split))
             waiting = np.concatenate((waiting, fresh.compress(can_split)), dtype=NODE)
             chosen = best_splits(self.made[: self.n_nodes], gains, max_leaves)
             is_due = chosen[waiting["id"]]
@@ -193,11 +189,7 @@ class Grower:
         """Follow the parents' splits in the lists, and find the children's best splits."""
         threads = self._threads_for(rows * self.cells_per_row)
         task_rows = min(rows / threads / 2, MOST_CELLS_PER_TASK / max(self.cells_per_row, 1))
-        if (
-            self.is_dense
-            and largest > task_rows
-            and (threads > 1 or rows * self.n_columns > MOST_CELLS_PER_TASK)
-        ):
+        if self.is_dense and largest > task_rows and (threads > 1 or rows * self.n_columns > MOST_CELLS_PER_TASK):
             self._search_by_column(parents, children, self._column_shares(rows, threads), threads)
             return
 
@@ -230,22 +222,13 @@ class Grower:
     def _find(self, worker: int, share: _Share, nodes: Array, one_column_each: bool) -> None:
         criterion = self.criteria[worker]
         if share.ordered and self.random_cuts:
-            try_random_thresholds(
-                criterion, share.ordered, nodes, self.rules, self.columns, as_matrix(self.table)
-            )
+            try_random_thresholds(criterion, share.ordered, nodes, self.rules, self.columns, as_matrix(self.table))
         elif share.ordered:
             search_thresholds(criterion, share.ordered, nodes, self.rules, self.columns, one_column_each)
         if share.categories:
             job = ONE_COLUMN_EACH if one_column_each else SEARCH
             search_categories(
-                criterion,
-                share.categories,
-                nodes,
-                self.rules,
-                self.columns,
-                self.groups[worker],
-                job,
-                self.marks,
+                criterion, share.categories, nodes, self.rules, self.columns, self.groups[worker], job, self.marks
             )
 
     @property
@@ -254,9 +237,7 @@ class Grower:
 
     def _draw_columns(self, nodes: Array) -> None:
         if self._samples_columns:
-            draw_columns(
-                self.whole.every, nodes, self.search.columns_per_node, np.empty(self.n_columns, np.uint64)
-            )
+            draw_columns(self.whole.every, nodes, self.search.columns_per_node, np.empty(self.n_columns, np.uint64))
 
     def _share(self, columns: Ints) -> _Share:
         if not isinstance(self.lists, DenseLists):
@@ -272,11 +253,7 @@ class Grower:
 
     def _task_count(self, rows: int, threads: int) -> int:
         cells = int(rows * self.cells_per_row)
-        wanted = (
-            min(threads * TASKS_PER_THREAD, max(threads, cells // (4 * FEWEST_SHARED_CELLS)))
-            if threads > 1
-            else 1
-        )
+        wanted = min(threads * TASKS_PER_THREAD, max(threads, cells // (4 * FEWEST_SHARED_CELLS))) if threads > 1 else 1
         return max(wanted, cells // MOST_CELLS_PER_TASK)
 
     def _column_shares(self, rows: int, threads: int) -> list[_Share]:
@@ -285,9 +262,7 @@ class Grower:
             return [self.whole]
         return [self._share(self.whole.every.columns[first::count].copy()) for first in range(count)]
 
-    def _node_shares(
-        self, parents: Array, children: Array, rows: int, threads: int
-    ) -> list[tuple[Array, Array]]:
+    def _node_shares(self, parents: Array, children: Array, rows: int, threads: int) -> list[tuple[Array, Array]]:
         """Runs of parents with about equal numbers of rows, each with its children."""
         count = self._task_count(rows, threads)
         if count == 1 or len(parents) < 2:
@@ -295,10 +270,7 @@ class Grower:
         starts, first_children = np.empty(count + 1, np.int64), np.empty(count + 1, np.int64)
         share_nodes(parents, rows, starts, first_children)
         return [
-            (
-                parents[starts[task] : starts[task + 1]],
-                children[first_children[task] : first_children[task + 1]],
-            )
+            (parents[starts[task] : starts[task + 1]], children[first_children[task] : first_children[task + 1]])
             for task in range(count)
             if first_children[task] < first_children[task + 1]
         ]
@@ -306,10 +278,12 @@ class Grower:
     def _make_room(self, more: int) -> int:
         first_id, self.n_nodes = self.n_nodes, self.n_nodes + more
         if self.n_nodes > len(self.made):
-            room = min(2 * self.n_rows, self.n_nodes + self.n_nodes // 4)
-            self.made.resize(room, refcheck=False)  # in place, so that no second copy is ever held
-            self.values.resize((room, self.values.shape[1]), refcheck=False)
+            self._resize(min(2 * self.n_rows, self.n_nodes + self.n_nodes // 8))
         return first_id
+
+    def _resize(self, room: int) -> None:
+        self.made.resize(room, refcheck=False)  # in place, so that no second copy is ever held
+        self.values.resize((room, self.values.shape[1]), refcheck=False)
 
     def _report(self, nodes: Array) -> None:
         """The share done, on the guess that a node of n rows has log2(n) rounds ahead of it."""

@@ -14,6 +14,8 @@ from boxwood.runtime.compiling import inlined, kernel, with_methods
 
 NEW_VALUE = 1  # differs from the entry before it, so a cut may pass between them
 MISSING = 2
+# A node's first entry always starts a value. This in its place says that the column is constant there.
+CONSTANT = 0
 FLAG_BITS = 2
 TILE = 512
 MOST_ROWS = (1 << (32 - FLAG_BITS)) - 1
@@ -66,6 +68,8 @@ class DenseLists(NamedTuple):
         """The column at a cursor within `span`, and the next cursor."""
         column = np.int64(self.columns[cursor])
         begin, stop = column * self.n_rows + node.start, column * self.n_rows + node.end
+        if self.entries[np.uint64(begin)] == CONSTANT:
+            return View(column, begin, begin, begin, begin), cursor + 1  # type: ignore[arg-type]
         missing = stop
         while self.entries[np.uint64(missing - 1)] & MISSING:
             missing -= 1
@@ -77,7 +81,10 @@ class DenseLists(NamedTuple):
         for index in range(len(self.columns)):
             column = self.columns[index]
             entries = self.entries[column * self.n_rows + node.start : column * self.n_rows + node.end]
-            _partition(entries, shift, right.start, self.has_ties[column], spare)
+            if self.has_ties[column] and _is_constant(entries):
+                entries[0] = entries[np.uint64(right.start - node.start)] = CONSTANT
+            else:
+                _partition(entries, shift, right.start, self.has_ties[column], spare)
 
 
 @with_methods
@@ -111,6 +118,17 @@ class SparseLists(NamedTuple):
 
 
 Lists: TypeAlias = DenseLists | SparseLists
+
+
+@inlined
+def _is_constant(entries: Ints) -> bool:
+    if entries[0] == CONSTANT:
+        return True
+    # From both ends: a column that is nearly all one value has its others there.
+    for index in range(1, len(entries) // 2 + 1):
+        if (entries[index] | entries[np.uint64(len(entries) - index)]) & NEW_VALUE:
+            return False
+    return True
 
 
 @inlined

@@ -54,6 +54,7 @@ MADE = np.dtype(
         ("low_row", np.int32),
         ("high_row", np.int32),
         ("missing_child", np.int8),
+        ("by_category", np.bool_),
     ]
 )
 

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 
 from boxwood.errors import BoxwoodError
-from boxwood.growing.lists import FLAG_BITS, MISSING, MOST_ROWS, NEW_VALUE, DenseLists, SparseLists, position
+from boxwood.growing.lists import FLAG_BITS, MISSING, MOST_ROWS, NEW_VALUE, DenseLists, Lists, SparseLists, position
 from boxwood.runtime.arrays import Flags, Ints
 from boxwood.runtime.compiling import kernel
+from boxwood.runtime.hashing import FEWEST_ROWS_TO_HASH, number_values
 from boxwood.runtime.matrices import Dense, as_matrix
 from boxwood.runtime.threads import run_tasks, spans
 
@@ -21,6 +22,24 @@ MISSING_KEY = np.iinfo(np.int64).max
 CELLS_PER_LINE = 8  # columns read together use all of each cache line of a row-major table
 SMALL_BLOCK = 1 << 15
 TILE_ROWS = 256
+MOST_VALUES_TO_COUNT = 1000
+FEWEST_CELLS_TO_COMPRESS, MOST_DENSITY = 1_000_000, 0.08
+
+
+def sorted_lists(table: Any, threads: int, may_skip_zeros: bool) -> Lists:
+    """A large array that is nearly all zeros, as one-hot columns are, gives the same tree sooner as sparse."""
+    if not isinstance(table, np.ndarray):
+        return sparse_lists(table)
+    if may_skip_zeros and table.size >= FEWEST_CELLS_TO_COMPRESS:
+        sample = table[:: len(table) // 101 + 1]
+        if (
+            np.count_nonzero(sample) < MOST_DENSITY * sample.size
+            and np.count_nonzero(table) < MOST_DENSITY * table.size
+        ):
+            from scipy.sparse import csc_array
+
+            return sparse_lists(csc_array(table))
+    return dense_lists(table, threads)
 
 
 def dense_lists(table: Any, threads: int) -> DenseLists:
@@ -34,40 +53,57 @@ def dense_lists(table: Any, threads: int) -> DenseLists:
     threads = min(threads, max(2, n_columns // 3))
     together = min(CELLS_PER_LINE, n_columns // (3 * threads)) if table.flags.c_contiguous else 1
     block = min(n_columns, max(1, together, SMALL_BLOCK // n_rows))
-    buffers = [
-        (np.empty((block, n_rows), np.int64), np.empty((block, n_rows), np.uint32)) for _ in range(threads)
-    ]
+    buffers = [(np.empty((block, n_rows), np.int64), np.empty((block, n_rows), np.uint32)) for _ in range(threads)]
     row_mask = (1 << n_rows.bit_length()) - 1
 
     def sort_block(worker: int, columns: slice) -> None:
         keys, dropped = (buffer[: columns.stop - columns.start] for buffer in buffers[worker])
         lossy = np.zeros(len(keys), np.bool_)
         _make_keys(matrix, columns.start, row_mask, keys, dropped, lossy)
-        keys.sort(axis=1)
+        if n_rows < FEWEST_ROWS_TO_HASH:
+            keys.sort(axis=1)
+        else:
+            for column_keys in keys:
+                _sort_keys(column_keys, row_mask)
         column = 0
-        while (
-            column := _list_keys(keys, dropped, lossy, row_mask, column, entries[columns], has_ties[columns])
-        ) >= 0:
+        while (column := _list_keys(keys, dropped, lossy, row_mask, column, entries[columns], has_ties[columns])) >= 0:
             _sort_in_two_passes(keys[column], dropped[column], row_mask)
 
     run_tasks(sort_block, spans(n_columns, block), threads)
     return DenseLists(entries.ravel(), n_rows, np.arange(n_columns, dtype=np.int32), has_ties)
 
 
-def _check_size(count: int, what: str) -> None:
-    if count > MOST_ROWS:
-        raise BoxwoodError(
-            f"A tree can be fitted to at most {MOST_ROWS:,} {what}, and this table has {count:,}."
-        )
+def _sort_keys(keys: Ints, row_mask: int) -> None:
+    """A column of few values is sorted by counting them."""
+    found = number_values(keys, MOST_VALUES_TO_COUNT, ~row_mask)
+    if found is None:
+        keys.sort()
+        return
+    values = keys[found.first_rows] & ~row_mask
+    order = np.argsort(values)
+    next_place = np.empty_like(found.counts)
+    next_place[order] = np.cumsum(found.counts[order]) - found.counts[order]
+    _deal_keys(found.codes, values, next_place, keys)
 
 
 @kernel
-def _make_keys(
-    table: Dense, first_column: int, row_mask: int, keys: Ints, dropped: Ints, lossy: Flags
-) -> None:
+def _deal_keys(codes: Ints, values: Ints, next_place: Ints, keys: Ints) -> None:
+    for row in range(len(codes)):
+        code = codes[row]
+        keys[np.uint64(next_place[code])] = values[code] | row
+        next_place[code] += 1
+
+
+def _check_size(count: int, what: str) -> None:
+    if count > MOST_ROWS:
+        raise BoxwoodError(f"A tree can be fitted to at most {MOST_ROWS:,} {what}, and this table has {count:,}.")
+
+
+@kernel
+def _make_keys(table: Dense, first_column: int, row_mask: int, keys: Ints, dropped: Ints, lossy: Flags) -> None:
     for tile in range(0, keys.shape[1], TILE_ROWS):
         for column in range(len(keys)):
-            lost = 0
+            lost = np.int64(0)
             for row in range(np.uint32(tile), np.uint32(min(tile + TILE_ROWS, keys.shape[1]))):
                 cell = table.at(row, first_column + column)
                 bits = np.float64(cell + 0.0).view(np.int64)  # adding 0 turns -0 into 0
@@ -149,8 +185,6 @@ def _deal_to_segments(in_order: Ints, cells: Ints, next_place: Ints, last_value:
         value += in_order[index] & NEW_VALUE
         cell = cells[position(in_order[index])]
         segment = cell >> 32
-        entries[next_place[segment]] = (
-            cell | in_order[index] & MISSING | (value != last_value[segment]) * NEW_VALUE
-        )
+        entries[next_place[segment]] = cell | in_order[index] & MISSING | (value != last_value[segment]) * NEW_VALUE
         last_value[segment] = value
         next_place[segment] += 1

@@ -4,15 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.contest import (
-    PERFECT,
-    bar_for,
-    grade_split,
-    grade_to_reach,
-    record_split,
-    recorded_view,
-    wins,
-)
+from boxwood.growing.contest import PERFECT, bar_for, grade_split, grade_to_reach, record_split, recorded_view, wins
 from boxwood.growing.criteria.base import STRIDE, Criterion
 from boxwood.growing.lists import NEW_VALUE, Lists, View, position
 from boxwood.growing.records import NO_ROW, NONE_MISSING, Frame, Side
@@ -44,10 +36,8 @@ def search_thresholds(
             if one_column_each:
                 node = nodes[view.column]
             needed = grade_to_reach(node, view.column, columns[view.column].rank)
-            if needed <= PERFECT:
-                _search_column(
-                    criterion, frame, lists.entries, view, node, rules, columns[view.column], needed
-                )
+            if needed <= PERFECT and view.begin < view.stop:
+                _search_column(criterion, frame, lists.entries, view, node, rules, columns[view.column], needed)
 
 
 @inlined
@@ -69,24 +59,26 @@ def _search_column(
         start = view.begin if stretch == RISING else view.turn if stretch == FALLING else view.missing
         end = view.turn if stretch == RISING else view.missing if stretch == FALLING else view.stop
         index, wins_so_far, scouting, may_scout = start, 0, False, end - start >= FEWEST_ROWS_TO_SCOUT
-        side = Side(0, 0.0, 0.0, 0.0)
+        side, is_fresh = Side(0, 0.0, 0.0, 0.0), True
         while index < end:
             first = last = index
-            if index == start:
+            if is_fresh:
                 side = criterion.clear(frame)
-                first, last = view.missing, view.stop if sweep & 1 else view.missing
-            elif scouting:
-                index = last = _next_cut(entries, index + SCOUT_STEP, end)
+            if is_fresh and sweep & 1:
+                first, last = view.missing, view.stop
+            elif scouting or bar < 0:  # below 0 any cut will do, even one whose gain is lost in rounding
+                index = last = _next_cut(entries, index + (SCOUT_STEP if scouting else 1), end)
+            else:
+                side, index = _advance(criterion, frame, side, entries, index, end, bar)
             if first < last:
                 side = criterion.move_all(frame, side, entries[first:last])
-            if not scouting:
-                side, index = _advance(criterion, frame, side, entries, index, end, bar)
             with_missing = sweep & 1 == 1 or stretch == ONLY_MISSING
             if offer_cut(criterion, frame, side, view, node, rules, column, stretch == FALLING, with_missing):
                 bar = bar_for(node, node.grade)
                 wins_so_far += 1
                 scouting |= may_scout and wins_so_far > WINS_BEFORE_SCOUTING
-            if index == end and scouting:
+            is_fresh = index == end and scouting
+            if is_fresh:
                 index, scouting, may_scout = start, False, False
 
 
@@ -157,9 +149,7 @@ def mark_threshold(entries: Ints, rows: Ints, node: Record, made: Record, goes_r
     view = recorded_view(node)
     rising, falling = view.turn - view.begin, view.present(node) - node.below
     # Write one child everywhere, then visit the other's rows: the fewer, if both are listed.
-    visit_left = node.below <= rising and (
-        2 * node.below < rising or view.stop - view.begin < node.end - node.start
-    )
+    visit_left = node.below <= rising and (2 * node.below < rising or view.stop - view.begin < node.end - node.start)
     for place in range(np.uint32(node.start), np.uint32(node.end)):
         goes_right[place] = visit_left
     if visit_left:

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import caching, compiler, types
+from numba.core import caching, compiler
+from numba.core.types.containers import BaseNamedTuple
 from numba.extending import overload_method, register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -124,8 +125,6 @@ def _register_method(name: str, parameters: tuple[str, ...]) -> None:
     def choose(owner: Any, *arguments: Any) -> Any:
         return getattr(owner.instance_class, name, None)
 
-    by_position = [
-        inspect.Parameter(parameter, inspect.Parameter.POSITIONAL_OR_KEYWORD) for parameter in parameters
-    ]
+    by_position = [inspect.Parameter(parameter, inspect.Parameter.POSITIONAL_OR_KEYWORD) for parameter in parameters]
     choose.__signature__ = inspect.Signature(by_position)  # type: ignore[attr-defined]
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_INLINED)(choose)
+    overload_method(BaseNamedTuple, name, strict=False, jit_options=_INLINED)(choose)

@@ -1,7 +1,7 @@
 """Minimal cost-complexity pruning (Breiman et al. 1984), for every alpha at once."""
 
 import heapq
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def _fill_alphas(parent: Ints, gain: Floats, added_leaves: Floats, alphas: Float
     """
     group = np.arange(len(parent))
     settled = np.zeros(len(parent), np.bool_)
-    queue = [(-gain[node] / added_leaves[node], node) for node in range(len(parent)) if added_leaves[node]]
+    queue: list[Any] = [(-gain[node] / added_leaves[node], node) for node in range(len(parent)) if added_leaves[node]]
     heapq.heapify(queue)
     while queue:
         key, top = heapq.heappop(queue)
@@ -66,9 +66,7 @@ def pruning_path(tree: Tree) -> PruningPath:
     """Each alpha at which the tree shrinks, once, and the impurity of the leaves from there on."""
     is_leaf = tree.n_children == 0
     alphas = np.append(0.0, collapse_alphas(tree, tree.gain)[~is_leaf])
-    leaf_impurity = (
-        tree.impurity[is_leaf] @ tree.weighted_n_node_samples[is_leaf] / tree.weighted_n_node_samples[0]
-    )
+    leaf_impurity = tree.impurity[is_leaf] @ tree.weighted_n_node_samples[is_leaf] / tree.weighted_n_node_samples[0]
     order = np.argsort(alphas, kind="stable")
     alphas, impurities = alphas[order], np.cumsum(np.append(leaf_impurity, tree.gain[~is_leaf])[order])
     is_last = np.append(alphas[1:] > alphas[:-1] * (1 + TIE), True)

@@ -15,8 +15,8 @@ def _require(holds: object, what: str) -> None:
         raise MalformedTreeError(what)
 
 
-def _within(values: Array, low: object, end: object) -> Array:
-    return (values >= low) & (values < end)  # type: ignore[operator, no-any-return]
+def _within(values: Array, low: float, end: float | Array) -> Array:
+    return (values >= low) & (values < end)
 
 
 def check_tree(tree: Tree) -> None:
@@ -27,35 +27,22 @@ def check_tree(tree: Tree) -> None:
 
 def _check_links(tree: Tree) -> None:
     count = tree.node_count
-    _require(
-        count and {len(getattr(tree, name)) for name in NODE_ARRAYS} == {count},
-        "node arrays differ in length",
-    )
+    _require(count and {len(getattr(tree, name)) for name in NODE_ARRAYS} == {count}, "node arrays differ in length")
     _require(tree.kind <= max(Kind), "a node is of an unknown kind")
     inner = np.flatnonzero(tree.kind != Kind.LEAF)
-    _require(
-        np.where(tree.kind == Kind.LEAF, tree.n_children == 0, tree.n_children >= 2),
-        "a wrong number of children",
-    )
+    _require(np.where(tree.kind == Kind.LEAF, tree.n_children == 0, tree.n_children >= 2), "a wrong number of children")
     _require(tree.first_child[inner] > inner, "a child comes before its parent")
     inner = inner[np.argsort(tree.first_child[inner])]
     ends = np.cumsum(np.append(1, tree.n_children[inner]), dtype=np.int64)
     _require(ends == np.append(tree.first_child[inner], count), "a node does not have exactly one parent")
     _require(
-        np.where(
-            tree.kind == Kind.LEAF,
-            tree.missing_child == 0,
-            _within(tree.missing_child, STAY, tree.n_children),
-        ),
+        np.where(tree.kind == Kind.LEAF, tree.missing_child == 0, _within(tree.missing_child, STAY, tree.n_children)),
         "missing values go to no child",
     )
     for name in SIDE_TABLES:
         table = getattr(tree, name)
         _require(len({len(column) for column in table}) == 1, f"the columns of {name} differ in length")
-        _require(
-            _within(table.node, 0, count).all() and (np.diff(table.node) >= 0).all(),
-            f"{name} are out of order",
-        )
+        _require(_within(table.node, 0, count).all() and (np.diff(table.node) >= 0).all(), f"{name} are out of order")
 
 
 def _check_conditions(tree: Tree) -> None:
@@ -66,30 +53,19 @@ def _check_conditions(tree: Tree) -> None:
     )
     _require(~np.isnan(tree.threshold), "a threshold is not a number")
     _require(
-        tree.n_children[(tree.kind == Kind.THRESHOLD) | (tree.kind == Kind.FORMULA)] == 2,
-        "a threshold is not binary",
+        tree.n_children[(tree.kind == Kind.THRESHOLD) | (tree.kind == Kind.FORMULA)] == 2, "a threshold is not binary"
     )
-    for table, kind in (
-        (tree.levels, Kind.CATEGORY),
-        (tree.cuts, Kind.INTERVALS),
-        (tree.terms, Kind.FORMULA),
-    ):
-        _require(
-            np.array_equal(np.unique(table.node), np.flatnonzero(tree.kind == kind)),
-            "a condition is incomplete",
-        )
+    for table, kind in ((tree.levels, Kind.CATEGORY), (tree.cuts, Kind.INTERVALS), (tree.terms, Kind.FORMULA)):
+        _require(np.array_equal(np.unique(table.node), np.flatnonzero(tree.kind == kind)), "a condition is incomplete")
     _require(_within(tree.levels.child, 0, tree.n_children[tree.levels.node]), "a category goes to no child")
     for nodes, keys in ((tree.levels.node, tree.levels.code), (tree.cuts.node, tree.cuts.upper)):
         _require((nodes[1:] > nodes[:-1]) | (keys[1:] > keys[:-1]), "categories or cuts are out of order")
     cut_count = np.bincount(tree.cuts.node, minlength=tree.node_count)
     _require(
-        _within(tree.n_children - cut_count, 1, 3)[tree.kind == Kind.INTERVALS],
-        "intervals and children do not match",
+        _within(tree.n_children - cut_count, 1, 3)[tree.kind == Kind.INTERVALS], "intervals and children do not match"
     )
     factors = tree.terms.factor[tree.terms.factor != NO_COLUMN]
-    _require(
-        _within(np.append(tree.terms.column, factors), 0, tree.n_features), "a term's column is out of range"
-    )
+    _require(_within(np.append(tree.terms.column, factors), 0, tree.n_features), "a term's column is out of range")
 
 
 def _check_answers(tree: Tree) -> None:
@@ -97,10 +73,7 @@ def _check_answers(tree: Tree) -> None:
     width = tree.max_n_classes
     _require(tree.weighted_n_node_samples[0] > 0 and (tree.n_node_samples >= 0).all(), "a count is negative")
     if tree.estimates is not None:
-        _require(
-            tree.estimates.shape == (tree.node_count, tree.n_outputs * width),
-            "predictions have a wrong shape",
-        )
+        _require(tree.estimates.shape == (tree.node_count, tree.n_outputs * width), "predictions have a wrong shape")
         _require(np.isfinite(tree.estimates), "a prediction is not a number")
     if not tree.is_classifier:
         _require(tree.estimates is not None and width == 1, "there are no predictions")
@@ -109,9 +82,7 @@ def _check_answers(tree: Tree) -> None:
     _require(_within(slot, 0, tree.n_outputs * width), "a class is out of range")
     _require(slot % width < tree.n_classes[slot // width], "a class is out of range")
     _require((node[1:] > node[:-1]) | (slot[1:] > slot[:-1]), "classes are out of order")
-    _require(
-        np.array_equal(np.unique(node), np.flatnonzero(tree.kind == Kind.LEAF)), "a leaf has no class totals"
-    )
+    _require(np.array_equal(np.unique(node), np.flatnonzero(tree.kind == Kind.LEAF)), "a leaf has no class totals")
     for amounts, shape in (
         (weight, weight.shape),
         (tree.class_weight, (tree.n_outputs * width,)),

@@ -61,11 +61,7 @@ def _conditions(tree: Tree, node: int) -> list[Condition]:
             Term(coefficient, (first,) if factor == NO_COLUMN else (first, factor))
             for first, factor, coefficient in terms
         )
-    cuts = (
-        entries_of(tree.cuts, node).upper.tolist()
-        if kind == Kind.INTERVALS
-        else [float(tree.threshold[node])]
-    )
+    cuts = entries_of(tree.cuts, node).upper.tolist() if kind == Kind.INTERVALS else [float(tree.threshold[node])]
     limits = [None, *cuts] + [None] * (int(tree.n_children[node]) - len(cuts))
     # A child past the last interval has only missing values.
     return [

@@ -9,9 +9,7 @@ from boxwood.runtime.compiling import kernel
 TIE = 1e-12
 
 
-def decide(
-    node: Ints, slot: Ints, weight: Floats, shape: tuple[int, int], width: int, costs: Floats | None
-) -> Ints:
+def decide(node: Ints, slot: Ints, weight: Floats, shape: tuple[int, int], width: int, costs: Floats | None) -> Ints:
     """The heaviest or, with `costs`, the cheapest class, from entries sorted by node and slot."""
     decisions = np.zeros(shape, np.int32)
     output, label = np.divmod(slot, width)

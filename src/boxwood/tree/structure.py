@@ -70,7 +70,7 @@ SideTable = TypeVar("SideTable", Levels, Cuts, Terms, ClassTotals)
 
 def entries_of(table: SideTable, node: int) -> SideTable:
     start, end = np.searchsorted(table.node, np.array([node, node + 1], table.node.dtype))
-    return table._make(column[start:end] for column in table)
+    return type(table)(*(column[start:end] for column in table))  # type: ignore[arg-type]
 
 
 def _per_node(dtype: type) -> Any:
@@ -92,6 +92,7 @@ class Tree:
     first_child: Ints = _per_node(np.int32)
     n_children: Ints = _per_node(np.int32)
     missing_child: Ints = _per_node(np.int32)
+    saw_missing: Flags = _per_node(np.bool_)  # whether training rows taught it `missing_child`
     feature: Ints = _per_node(np.int32)
     threshold: Floats = _per_node(np.float64)
     n_node_samples: Ints = _per_node(np.int64)
@@ -162,9 +163,9 @@ class Tree:
         """Each node's total, without class weights or costs."""
         if not self.is_classifier:
             return self.weighted_n_node_samples
-        weight = np.bincount(self.class_totals.node, self.class_totals.weight, self.node_count)[:, None]
+        weight: Any = np.bincount(self.class_totals.node, self.class_totals.weight, self.node_count)[:, None]
         walks.add_up(self.parent, weight)
-        return weight[:, 0] / self.n_outputs
+        return np.asarray(weight[:, 0] / self.n_outputs)
 
     @cached_property
     def value(self) -> Floats:
@@ -183,9 +184,7 @@ class Tree:
         if self.estimates is not None or (self.missing_child == STAY).any():
             return self.all_decisions
         node, slot, weight = self.class_totals  # the leaves' own entries do, which spares the dense table
-        return self._decide(
-            node, slot, weight if self.class_weight is None else weight * self.class_weight[slot]
-        )
+        return self._decide(node, slot, weight if self.class_weight is None else weight * self.class_weight[slot])
 
     @cached_property
     def all_decisions(self) -> Ints:
@@ -255,24 +254,20 @@ class Tree:
 
     @property
     def missing_go_to_left(self) -> Array:
-        return ((self.missing_child == 0) & (self.n_children > 0)).astype(np.uint8)
+        return np.array((self.missing_child == 0) & (self.n_children > 0), np.uint8)
 
     def compute_node_depths(self) -> Array:
         return self.depth.astype(np.intp) + 1
 
 
 NODE_ARRAYS = {item.name: item.metadata["dtype"] for item in fields(Tree) if item.metadata}
-SIDE_TABLES: dict[str, Any] = {
-    "levels": Levels(),
-    "cuts": Cuts(),
-    "terms": Terms(),
-    "class_totals": ClassTotals(),
-}
+SIDE_TABLES: dict[str, Any] = {"levels": Levels(), "cuts": Cuts(), "terms": Terms(), "class_totals": ClassTotals()}
 LEAF_FIELDS = {
     "kind": Kind.LEAF,
     "first_child": 0,
     "n_children": 0,
     "missing_child": 0,
+    "saw_missing": False,
     "feature": NO_COLUMN,
     "threshold": NO_COLUMN,
 }

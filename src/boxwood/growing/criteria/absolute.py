@@ -109,9 +109,7 @@ class AbsoluteError(Labelled):
         # The swept side's loss cannot fall, and a row lowers the rest's by at most its weight × the range.
         if self.outputs() > 1:
             return side
-        spread = (
-            self.totals[frame.first_slot + frame.width - 1, TARGET] - self.totals[frame.first_slot, TARGET]
-        )
+        spread = self.totals[frame.first_slot + frame.width - 1, TARGET] - self.totals[frame.first_slot, TARGET]
         index = 0
         while index < len(entries):
             allowed, start = side.weight + (bar - self.gain(frame, side)) / spread, index
@@ -125,10 +123,7 @@ class AbsoluteError(Labelled):
     def median(self, frame: Frame, of_rest: bool, weight: float) -> Any:
         low = self.cumulative(frame, of_rest, weight * (0.5 - HALF_TOLERANCE))[1]
         high = self.cumulative(frame, of_rest, weight * (0.5 + HALF_TOLERANCE))[1]
-        return (
-            0.5 * self.totals[frame.first_slot + low, TARGET]
-            + 0.5 * self.totals[frame.first_slot + high, TARGET]
-        )
+        return 0.5 * self.totals[frame.first_slot + low, TARGET] + 0.5 * self.totals[frame.first_slot + high, TARGET]
 
     def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
         return self.median(frame, False, side.weight), self.median(frame, True, rest_weight(frame, side))

@@ -67,9 +67,7 @@ def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats
             target, planes, unit = target.astype(dtype), 0, 2.0
         else:
             width = int(n_classes.sum())
-            target = np.add(
-                target, np.cumsum(n_classes) - n_classes, dtype=np.uint32, casting="unsafe", order="C"
-            )
+            target = np.add(target, np.cumsum(n_classes) - n_classes, dtype=np.uint32, casting="unsafe", order="C")
             kind, unit = (Gini, 1.0) if name == "gini" else (Entropy, 1 / math.log(2))
             if kind is Entropy and whole:
                 kind, lookup = CountedEntropy, _entropy_terms(total_weight, outputs)
@@ -97,9 +95,7 @@ def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats
         lookup=lookup,
     )
     group_width, value_width = (outputs, outputs) if n_classes is None else (width, 1)
-    return Scoring(
-        criterion, width, group_width, value_width, total_weight, weight_unit, value_unit, unit / outputs
-    )
+    return Scoring(criterion, width, group_width, value_width, total_weight, weight_unit, value_unit, unit / outputs)
 
 
 def _entropy_terms(most: float, outputs: int) -> Floats:

@@ -42,9 +42,7 @@ class Labelled(Criterion):
         if width < node.width:
             for place in range(np.uint32(node.start), np.uint32(node.end)):
                 for output in range(self.outputs()):
-                    self.target.flat[place * self.outputs() + output] = tally[
-                        self.target_at(place, output), 0
-                    ]
+                    self.target.flat[place * self.outputs() + output] = tally[self.target_at(place, output), 0]
         node.width = width
         node.weight = weight
 
@@ -116,15 +114,11 @@ class Classes(Labelled):
         return side
 
     def gain(self, frame: Frame, side: Side) -> Any:
-        return (
-            frame.offset - self.loss(side.swept, side.weight) - self.loss(side.rest, rest_weight(frame, side))
-        )
+        return frame.offset - self.loss(side.swept, side.weight) - self.loss(side.rest, rest_weight(frame, side))
 
     def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
         second = self.swept[1, 0]
-        return second / side.weight, (self.totals[frame.first_slot + 1, 0] - second) / rest_weight(
-            frame, side
-        )
+        return second / side.weight, (self.totals[frame.first_slot + 1, 0] - second) / rest_weight(frame, side)
 
 
 @with_methods
@@ -152,10 +146,7 @@ class Gini(Classes):
 
     def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
         rest = frame.weight - side.weight
-        return (
-            side.swept * rest + side.rest * side.weight
-            > (bar + frame.base / frame.weight) * side.weight * rest
-        )
+        return side.swept * rest + side.rest * side.weight > (bar + frame.base / frame.weight) * side.weight * rest
 
 
 @with_methods
@@ -170,9 +161,7 @@ class Entropy(Classes):
 
     def safe_rows(self, frame: Frame, side: Side, bar: float) -> Any:
         # The swept side's loss cannot fall, and a row lowers the rest's by at most ln W + 1 per output.
-        return (bar - self.gain(frame, side)) / (
-            self.outputs() * (self.term(frame.weight) / frame.weight + 1)
-        ) - 1
+        return (bar - self.gain(frame, side)) / (self.outputs() * (self.term(frame.weight) / frame.weight + 1)) - 1
 
 
 @with_methods

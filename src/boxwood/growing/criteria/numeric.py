@@ -141,9 +141,7 @@ class CountedVariance(Variance):
         # S is highest if the ones come first, and lowest if they come last.
         start = side.swept - frame.base * side.weight
         high, low = start + ones * (1 - frame.base), (STRIDE - ones) * frame.base - start
-        return Side(
-            side.rows + STRIDE, side.weight + STRIDE, side.swept + ones, 0.0
-        ), high if high > low else low
+        return Side(side.rows + STRIDE, side.weight + STRIDE, side.swept + ones, 0.0), high if high > low else low
 
 
 @with_methods
@@ -218,9 +216,7 @@ class Poisson(Mean):
 
     def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
         swept = self.swept[0, 0]
-        return swept / side.weight, (self.totals[frame.first_slot, 0] * frame.weight - swept) / rest_weight(
-            frame, side
-        )
+        return swept / side.weight, (self.totals[frame.first_slot, 0] * frame.weight - swept) / rest_weight(frame, side)
 
 
 @inlined

@@ -1,0 +1,37 @@
+PYTHON ?= python3
+VENV ?= .venv
+BENCH_PYTHON ?= python3.13
+
+.PHONY: demo test test-bounds lint bench
+
+demo: $(VENV)/.installed
+	$(VENV)/bin/boxwood fit examples/penguins.csv --target species
+
+test: $(VENV)/.installed-dev
+	$(VENV)/bin/pytest -q -n auto --maxprocesses 4
+
+# Kernels check no bounds, so one run has Numba check them.
+test-bounds: $(VENV)/.installed-dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba-bounds $(VENV)/bin/pytest -q -n auto --maxprocesses 4
+
+lint: $(VENV)/.installed-dev
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+bench: .venv-bench/.installed
+	.venv-bench/bin/python -m benchmarks.trees $(ARGS)
+
+$(VENV)/.installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/pip install -q -e .
+	touch $@
+
+$(VENV)/.installed-dev: $(VENV)/.installed
+	$(VENV)/bin/pip install -q -e '.[dev]'
+	touch $@
+
+.venv-bench/.installed: pyproject.toml
+	$(BENCH_PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install -q -e '.[bench]'
+	touch $@

@@ -1,0 +1,159 @@
+"""The forms of a tree that rows are routed through. Each has `next_node`; the simplest that fits is used."""
+
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from boxwood.runtime.arrays import Array, Floats, Ints, read_only
+from boxwood.runtime.compiling import with_methods
+from boxwood.runtime.matrices import Matrix
+from boxwood.tree.structure import Kind, Tree
+
+# Sixteen bytes a node. A leaf leads to itself, so rows can keep stepping without a test.
+# A category node has no threshold, and keeps the place of its bits there.
+STEP = np.dtype(
+    {
+        "names": ["threshold", "first_bit", "last_code", "question", "first_child"],
+        "formats": [np.float64, np.uint32, np.uint32, np.uint32, np.uint32],
+        "offsets": [0, 0, 4, 8, 12],
+    }
+)
+# `question` is the column, shifted past two flags.
+MISSING_GOES_RIGHT, BY_CATEGORY, FLAG_BITS = 1, 2, 2
+MOST_BITS = 1 << 29
+
+
+@with_methods
+class Thresholds(NamedTuple):
+    """A tree of binary thresholds, which routes without branching."""
+
+    steps: Array
+    depth: int
+
+    def next_node(self, table: Matrix, row: int, node: int) -> Any:
+        step = self.steps[node]
+        cell = table.at(row, step.question >> FLAG_BITS)
+        return step.first_child + ((cell > step.threshold) | ((cell != cell) & step.question))
+
+
+@with_methods
+class Subsets(NamedTuple):
+    """The same with binary category nodes. A code's bit is set if it does not go as missing values do."""
+
+    steps: Array
+    depth: int
+    bits: Ints
+
+    def next_node(self, table: Matrix, row: int, node: int) -> Any:
+        step = self.steps[node]
+        cell = table.at(row, step.question >> FLAG_BITS)
+        by_threshold = (cell > step.threshold) | (cell != cell) & step.question
+        # All ones at a category node. Elsewhere the lookup reads bit 0, and is ignored.
+        mask = -(step.question >> 1 & 1)
+        last_code = np.float64(step.last_code & mask)
+        code = cell if cell < last_code else last_code
+        bit = np.uint64((step.first_bit & mask) + np.int64(code if code > 0 else 0.0))
+        by_category = self.bits[bit >> np.uint64(3)] >> (bit & np.uint64(7)) ^ step.question
+        return step.first_child + (np.int64(by_category) & mask & 1 | by_threshold & ~mask)
+
+
+@with_methods
+class AnyConditions(NamedTuple):
+    """Any tree without formulas."""
+
+    steps: Array
+    depth: int
+    kind: Ints
+    missing_node: Ints
+    spans: Ints  # where each node's entries start and end in `keys`, or among the terms
+    keys: Floats  # category codes, then the upper ends of intervals
+    level_child: Ints
+    term_columns: Ints
+    coefficients: Floats
+
+    def next_node(self, table: Matrix, row: int, node: int) -> Any:
+        kind, step, start = self.kind[node], self.steps[node], self.spans[node, 0]
+        cell = self.operand(table, row, node)
+        if cell != cell:
+            return self.missing_node[node]
+        if kind != Kind.CATEGORY and kind != Kind.INTERVALS:
+            return step.first_child + (cell > step.threshold)
+        found, remaining = start, self.spans[node, 1] - start
+        while remaining > 1:
+            half = remaining >> 1
+            found += half * (self.keys[found + half - 1] < cell)
+            remaining -= half
+        if kind == Kind.INTERVALS:
+            return step.first_child + found - start + (self.keys[found] < cell)
+        if self.keys[found] == cell:
+            return step.first_child + self.level_child[found]
+        return self.missing_node[node]
+
+    def operand(self, table: Matrix, row: int, node: int) -> Any:
+        return table.at(row, self.steps[node].question >> FLAG_BITS)
+
+
+@with_methods
+class WithFormulas(AnyConditions):
+    def operand(self, table: Matrix, row: int, node: int) -> Any:
+        if self.kind[node] != Kind.FORMULA:
+            return table.at(row, self.steps[node].question >> FLAG_BITS)
+        total = 0.0
+        for term in range(self.spans[node, 0], self.spans[node, 1]):
+            product = self.coefficients[term] * table.at(row, self.term_columns[term, 0])
+            factor = self.term_columns[term, 1]
+            total += product * table.at(row, factor) if factor >= 0 else product
+        return total
+
+
+Packed: TypeAlias = Thresholds | Subsets | AnyConditions
+
+
+def pack(tree: Tree, place: Ints) -> Packed:
+    """`place` gives each of the tree's columns its position in the tables that will be routed."""
+    inner = tree.n_children > 0
+    node = np.arange(tree.node_count, dtype=np.int32)
+    place = np.append(place, [0, 0])  # what NO_COLUMN reads
+    steps = np.empty(tree.node_count, STEP)
+    steps["threshold"] = np.where(inner, tree.threshold, np.inf)
+    steps["question"] = place[tree.feature] << FLAG_BITS | (tree.missing_child == 1) * MISSING_GOES_RIGHT
+    steps["first_child"] = np.where(inner, tree.first_child, node)
+    if tree.kind.max() <= Kind.CATEGORY and tree.n_children.max() <= 2 and tree.missing_child.min() >= 0:
+        if not len(tree.levels.node):
+            return Thresholds(steps, tree.max_depth)
+        if (bits := _category_bits(tree, steps)) is not None:
+            return Subsets(steps, tree.max_depth, bits)
+
+    spans = np.zeros((tree.node_count, 2), np.int64)
+    for table, offset in ((tree.levels, 0), (tree.cuts, len(tree.levels.node)), (tree.terms, 0)):
+        firsts = np.flatnonzero(np.diff(table.node, prepend=-1, append=-1))
+        spans[table.node[firsts[:-1]]] = np.column_stack((firsts[:-1], firsts[1:])) + offset
+    term_columns = np.column_stack((tree.terms.column, tree.terms.factor))
+    return (WithFormulas if len(term_columns) else AnyConditions)(
+        steps,
+        tree.max_depth,
+        read_only(tree.kind),
+        np.where(inner & (tree.missing_child >= 0), tree.first_child + tree.missing_child, node),
+        spans,
+        np.concatenate((tree.levels.code, tree.cuts.upper)),
+        read_only(tree.levels.child),
+        np.where(term_columns >= 0, place[term_columns], -1),
+        read_only(tree.terms.coefficient),
+    )
+
+
+def _category_bits(tree: Tree, steps: Array) -> Ints | None:
+    """Also points the steps at them. None if they would take too much memory."""
+    differs = tree.levels.child != tree.missing_child[tree.levels.node]
+    node, code = tree.levels.node[differs], tree.levels.code[differs]
+    asks = tree.kind == Kind.CATEGORY
+    sizes = asks.astype(np.int64)  # the last bit is for all later codes, and for missing values
+    np.maximum.at(sizes, node, code + np.int64(2))
+    first_bit = np.cumsum(sizes) - sizes
+    if sizes.sum() > MOST_BITS:
+        return None
+    steps["first_bit"][asks], steps["last_code"][asks] = first_bit[asks], sizes[asks] - 1
+    steps["question"][asks] |= BY_CATEGORY
+    bits, places = np.zeros(sizes.sum() // 8 + 1, np.uint8), first_bit[node] + code
+    np.add.at(bits, places >> 3, (1 << (places & 7)).astype(np.uint8))
+    return bits

@@ -58,6 +58,9 @@ class Real:
     def name(self):
         return f"{self.path.stem} ({self.rows:,})"
 
+    def folds(self, table):
+        return np.random.default_rng(0).permutation(len(table)) % 5
+
     def load(self):
         table = pl.read_parquet(self.path)
         X, y = table.drop("target"), table["target"]
@@ -71,7 +74,7 @@ class Real:
             array,
             y.cast(str).rank("dense").to_numpy().astype(int) - 1 if self.classes else y.to_numpy().astype(float),
         )
-        fold = np.random.default_rng(0).permutation(len(table)) % 5
+        fold = self.folds(table)
         return data.rows(np.flatnonzero(fold != 0)), data.rows(np.flatnonzero(fold == 0))
 
 

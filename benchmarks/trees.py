@@ -26,7 +26,7 @@ def measure(library, cases):
         train, test = case.load()
         for label, depth in DEPTHS.items():
             contender = CONTENDERS[library](case.classes > 0, depth)
-            few = train.rows(slice(2000))
+            few = train.rows(np.unique(np.linspace(0, len(train.y) - 1, 10_000).astype(int)))
             contender.fit(contender.prepare(few), few.y)  # compiles, or starts threads
             X = contender.prepare(train)
             seconds, memory = time_and_memory(lambda: contender.fit(X, train.y))  # noqa: B023

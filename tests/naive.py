@@ -16,7 +16,7 @@ def loss(criterion, y, weight):
         shares = np.array([weight[y == label].sum() for label in np.unique(y)]) / total
         return total * (1 - shares @ shares if criterion == "gini" else -shares @ np.log2(shares))
     if criterion == "absolute_error":
-        return min(weight @ np.abs(y - centre) for centre in y)
+        return min(weight @ np.abs(y - centre) for centre in np.unique(y))
     mean = weight @ y / total
     if criterion == "squared_error":
         return weight @ (y - mean) ** 2

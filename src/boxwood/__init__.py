@@ -10,6 +10,20 @@ if TYPE_CHECKING:
     from boxwood.errors import ModelFileError as ModelFileError
     from boxwood.estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from boxwood.estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
+    from boxwood.estimators.classic import C45Classifier as C45Classifier
+    from boxwood.estimators.classic import CHAIDClassifier as CHAIDClassifier
+    from boxwood.estimators.classic import CHAIDRegressor as CHAIDRegressor
+    from boxwood.estimators.classic import ID3Classifier as ID3Classifier
+    from boxwood.estimators.editing import prune as prune
+    from boxwood.estimators.random_search import RandomSearchTreeClassifier as RandomSearchTreeClassifier
+    from boxwood.estimators.random_search import RandomSearchTreeRegressor as RandomSearchTreeRegressor
+    from boxwood.explaining.measures import chi_square as chi_square
+    from boxwood.explaining.measures import entropy as entropy
+    from boxwood.explaining.measures import gain_ratio as gain_ratio
+    from boxwood.explaining.measures import gini as gini
+    from boxwood.explaining.measures import information_gain as information_gain
+    from boxwood.explaining.measures import variance_reduction as variance_reduction
+    from boxwood.explaining.tracing import trace as trace
     from boxwood.exports.model_file import load as load
     from boxwood.exports.model_file import save as save
     from boxwood.exports.text import export_text as export_text
@@ -20,13 +34,27 @@ __version__ = "0.1.0"
 _HOMES = {
     "BoxwoodError": "errors",
     "BoxwoodWarning": "errors",
+    "C45Classifier": "estimators.classic",
+    "CHAIDClassifier": "estimators.classic",
+    "CHAIDRegressor": "estimators.classic",
     "DecisionTreeClassifier": "estimators.cart",
     "DecisionTreeRegressor": "estimators.cart",
+    "ID3Classifier": "estimators.classic",
     "ModelFileError": "errors",
+    "RandomSearchTreeClassifier": "estimators.random_search",
+    "RandomSearchTreeRegressor": "estimators.random_search",
+    "chi_square": "explaining.measures",
+    "entropy": "explaining.measures",
     "export_text": "exports.text",
+    "gain_ratio": "explaining.measures",
+    "gini": "explaining.measures",
+    "information_gain": "explaining.measures",
     "load": "exports.model_file",
+    "prune": "estimators.editing",
     "read_table": "data.reading",
     "save": "exports.model_file",
+    "trace": "explaining.tracing",
+    "variance_reduction": "explaining.measures",
 }
 __all__ = list(_HOMES)
 

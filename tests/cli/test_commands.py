@@ -135,3 +135,18 @@ def test_titanic(run, shared_data):
     assert "├─ Sex is female" in facts["tree"]
     assert 0.78 < facts["score"]["value"] < 0.84
     assert len(run("predict", "m", titanic).rows) == 891
+
+
+@pytest.mark.parametrize("model", ["id3", "c45", "chaid", "random-search"])
+def test_every_learner_fits_saves_and_predicts(run, model):
+    facts = json.loads(run("fit", PENGUINS, "--target", "species", "--model", model, "--out", "m", "--json").out)
+    assert facts["score"]["value"] > 0.85
+    assert run("show", "m").out == facts["tree"]
+    assert len(run("predict", "m", PENGUINS).rows) == 344
+
+
+def test_trace_and_the_size_table(run):
+    tennis = PENGUINS.with_name("play_tennis.csv")
+    assert "* Outlook      0.247" in run("fit", tennis, "--target", "PlayTennis", "--model", "id3", "--trace").out
+    assert "least error" in run("fit", PENGUINS, "--target", "species", "--set", "pruning=cost_complexity").out
+    assert "only classifies" in run("fit", PENGUINS, "--target", "body_mass_g", "--model", "c45").err

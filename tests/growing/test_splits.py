@@ -7,6 +7,8 @@ from hypothesis import given, settings
 from samples import CLASSIFYING, CRITERIA, seeds, table, target, tree_for, weights
 from scipy import sparse
 
+import boxwood as bw
+
 
 def assert_every_split_is_best(model, X, y, weight, categories=()):
     tree, passes = model.tree_, model.decision_path(X).toarray().astype(bool)
@@ -48,7 +50,7 @@ def test_nodes_large_enough_to_leap_and_scout(criterion, seed):
     rng = np.random.default_rng(seed)
     X = table(rng, 700)
     y, weight = target(rng, criterion, X), weights(rng, len(X))
-    y = y.round() if criterion == "absolute_error" else y
+    y = y.round() if criterion == "absolute_error" else y  # few distinct targets keep the brute force quick
     assert_every_split_is_best(tree_for(criterion, max_depth=2).fit(X, y, weight), X, y, weight)
 
 
@@ -104,3 +106,17 @@ def test_a_large_array_of_mostly_zeros_gives_the_tree_of_its_dense_lists():
     y = target(rng, "gini", X)
     # With max_bins, zeros are never skipped; with this many, no values are merged.
     naive.assert_same_tree(*(tree_for("gini", max_depth=12, max_bins=bins).fit(X, y).tree_ for bins in (None, 1000)))
+
+
+@settings(max_examples=30)
+@given(seed=seeds)
+def test_chi_square_finds_the_split_with_the_highest_statistic(seed):
+    rng = np.random.default_rng(seed)
+    X = table(rng, 60)
+    X[:, 0] = rng.integers(0, 5, 60)
+    y, weight = rng.integers(0, rng.integers(2, 5), 60), weights(rng, 60)
+    model = bw.DecisionTreeClassifier(criterion="chi_square", max_depth=1, categorical_features=[0]).fit(X, y, weight)
+    sides = [side for index, column in enumerate(X.T) for side in naive.all_splits(column, index == 0)]
+    assert bw.chi_square(model.apply(X), y, weight) == pytest.approx(
+        max(bw.chi_square(side, y, weight) for side in sides)
+    )

@@ -17,14 +17,16 @@ from boxwood.errors import BoxwoodError, counted, suggestion
 if TYPE_CHECKING:
     import polars as pl
 
-    from boxwood.estimators.validation import Score
-
 DEFAULT_LEAVES = 8
 MOST_LINES = 200
 
 
 class Learner(StrEnum):
     CART = "cart"
+    ID3 = "id3"
+    C45 = "c45"
+    CHAID = "chaid"
+    RANDOM_SEARCH = "random-search"
 
 
 class Task(StrEnum):
@@ -41,7 +43,7 @@ def fit(
     target: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
     model: Annotated[Learner, typer.Option(help="The learner.")] = Learner.CART,
     leaves: Annotated[
-        int | None, typer.Option(min=2, metavar="N", help=f"The most leaves. [default: {DEFAULT_LEAVES}]")
+        int | None, typer.Option(min=2, metavar="N", help=f"The most leaves, for cart. [default: {DEFAULT_LEAVES}]")
     ] = None,
     task: Annotated[Task | None, typer.Option(help="By default, inferred from the target.")] = None,
     ignore: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
@@ -54,6 +56,7 @@ def fit(
         list[str] | None, typer.Option("--set", metavar="PARAM=VALUE", help="Any parameter of the estimator.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model here.")] = None,
+    show_trace: Annotated[bool, typer.Option("--trace", help="Show every column's score at each node.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print the result as JSON.")] = False,
 ) -> None:
     """Fit a tree, and print it with its cross-validated score."""
@@ -76,25 +79,26 @@ def fit(
     estimator = _estimator(model, task, leaves, len(table), settings or [])
 
     from boxwood.estimators.validation import FOLDS, cross_validate
+    from boxwood.exports.scores import describe_score, describe_sizes
 
     with announcing_compilation():
         with progress("Fitting and scoring", FOLDS + 1) as step:
             estimator.fit(X, y)
             step()
             score = cross_validate(estimator, X, y, step)
-        tree = boxwood.export_text(estimator, max_depth=None if as_json else _depth_to_print(estimator.tree_))
+        depth = None if as_json else _depth_to_print(estimator.tree_)
+        parts = {"trace": str(boxwood.trace(estimator, X, y, max_depth=depth))} if show_trace else {}
+        if estimator.tree_.size_curve is not None:
+            parts["sizes"] = describe_sizes(estimator.tree_)
+        parts["tree"] = boxwood.export_text(estimator, max_depth=depth)
     if out is not None:
         boxwood.save(estimator, out)
     if as_json:
         facts = {"task": task, "model": model, "target": target, "rows": len(table), "columns": X.columns}
         size = {"leaves": estimator.get_n_leaves(), "depth": estimator.get_depth()}
-        print(
-            json.dumps(
-                {**facts, "left_out": left_out, **size, "score": score and asdict(score), "tree": tree}, indent=2
-            )
-        )
+        print(json.dumps({**facts, "left_out": left_out, **size, "score": score and asdict(score), **parts}, indent=2))
     else:
-        print(f"{tree}\n{_describe_score(score)}")
+        print("\n".join([*parts.values(), describe_score(score)]))
     if out is not None:
         notice(f"Saved the model to {out}.")
 
@@ -130,14 +134,17 @@ def _infer_task(y: "pl.Series") -> Task:
 
 
 def _estimator(model: Learner, task: Task, leaves: int | None, n_rows: int, settings: list[str]) -> Any:
-    estimator = boxwood.DecisionTreeClassifier() if task == Task.CLASSIFICATION else boxwood.DecisionTreeRegressor()
-    # A leaf of a row or two is an anecdote; and with a seed, the same command gives the same answer.
-    chosen = {
-        "max_leaf_nodes": leaves or DEFAULT_LEAVES,
-        "min_samples_leaf": min(5, 1 + n_rows // 50),
-        "random_state": 0,
-    }
+    from boxwood.estimators.catalogue import FAMILIES
+
+    if task == Task.REGRESSION and len(FAMILIES[model]) == 1:
+        raise BoxwoodError(f"--model {model} only classifies. Add --task classification, or use cart or chaid.")
+    if leaves and model != Learner.CART:
+        raise BoxwoodError(
+            f"--leaves applies to cart. For {model}, use --set max_depth=N or --set pruning=cost_complexity."
+        )
+    estimator = FAMILIES[model][task == Task.REGRESSION]()
     known = estimator.get_params()
+    chosen: dict[str, Any] = {"random_state": 0} if "random_state" in known else {}  # the same command, the same answer
     for setting in settings:
         name, equals, value = setting.partition("=")
         if not equals:
@@ -145,6 +152,10 @@ def _estimator(model: Learner, task: Task, leaves: int | None, n_rows: int, sett
         if name not in known:
             raise BoxwoodError(f"--model {model} has no parameter {name!r} for {task}. {suggestion(name, known)}")
         chosen[name] = _literal(value)
+    if model == Learner.CART:
+        # Pruning chooses the size itself. A leaf of a row or two is an anecdote.
+        chosen.setdefault("max_leaf_nodes", leaves or (None if chosen.get("pruning") else DEFAULT_LEAVES))
+        chosen.setdefault("min_samples_leaf", min(5, 1 + n_rows // 50))
     return estimator.set_params(**chosen)
 
 
@@ -163,18 +174,3 @@ def _depth_to_print(tree: Any) -> int | None:
     depth = max(1, int(np.searchsorted(np.cumsum(np.bincount(tree.depth)), MOST_LINES)) - 1)
     notice(f"The tree has {tree.n_leaves:,} leaves; these are its top {depth} levels. `boxwood show` prints them all.")
     return depth
-
-
-def _describe_score(score: "Score | None") -> str:
-    if score is None:
-        return "There is no score: one row is too few to hold any out."
-    method = f"{score.folds}-fold cross-validation"
-    if score.metric == "accuracy":
-        return f"Accuracy by {method}: {score.value:.1%}. Baseline (always the commonest class): {score.baseline:.1%}."
-    from boxwood.exports.wording import number
-
-    error, baseline_error = (number(float(f"{size:.4g}")) for size in (score.mean_error, score.baseline_mean_error))
-    return (
-        f"R² by {method}: {score.value:.3f}, with a mean absolute error of {error}. "
-        f"Baseline (always the mean): {score.baseline:z.3f}, with {baseline_error}."
-    )

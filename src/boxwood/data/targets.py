@@ -67,6 +67,16 @@ def encode_labels(columns: list[Cells]) -> tuple[Ints, list[Array]]:
     return labels, classes
 
 
+def match_labels(labels: Ints, classes: list[Array], known: list[Array]) -> Ints:
+    """Renumber labels from their own classes to those that a model knows."""
+    for output, (own, model_classes) in enumerate(zip(classes, known, strict=False)):
+        number_of = {label: number for number, label in enumerate(model_classes.tolist())}
+        if unknown := [label for label in own.tolist() if label not in number_of]:
+            raise BoxwoodError(f"y has {listed(unknown)}, but the model's classes are {listed(number_of, 20)}.")
+        labels[:, output] = np.array([number_of[label] for label in own.tolist()])[labels[:, output]]
+    return labels
+
+
 def _refuse_mixed_types(values: Array) -> None:
     families = {
         "bool" if issubclass(kind, bool | np.bool_) else "number" if issubclass(kind, numbers.Number) else

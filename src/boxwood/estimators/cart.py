@@ -8,11 +8,12 @@ from sklearn.utils import Bunch, check_random_state
 
 from boxwood.data.schema import ColumnKind, Schema
 from boxwood.errors import BoxwoodError, counted, suggestion
-from boxwood.estimators.base import TreeClassifier, TreeModel, TreeRegressor
+from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of, words
-from boxwood.growing.cart import Sample, Settings, grow_cart
-from boxwood.runtime.arrays import Array, Ints
-from boxwood.shaping.cost_complexity import pruned_at, pruning_path
+from boxwood.growing.cart import Cart, Settings
+from boxwood.growing.sample import Learner, Sample
+from boxwood.runtime.arrays import Array, Flags, Ints
+from boxwood.shaping.cost_complexity import collapse_alphas, pruned_at, pruning_path
 from boxwood.tree.structure import Tree
 
 _SHARED_PARAMETERS = """
@@ -34,20 +35,24 @@ _SHARED_PARAMETERS = """
         Prune branches that lower the impurity by no more than this per added leaf.
     monotonic_cst : list, dict by column name, or None
         1 where the prediction may only rise with a column, -1 where it may only fall, else 0.
-    categorical_features : list or None
-        Names, positions or flags of further columns to treat as categories. Text and category
-        columns always are.
     max_bins : int or None
-        Cut each column only between this many bins of about equal size. None is exact.
-    n_jobs : int or None
-        Threads. None is all cores. The tree is the same for any number.
-    """
+        Cut each column only between this many bins of about equal weight. None is exact."""
+
+
+class _PrunedAtAlpha:
+    """A `Learner` that applies `ccp_alpha` to another's trees."""
+
+    def __init__(self, cart: Cart, alpha: float) -> None:
+        self.cart, self.alpha = cart, alpha
+
+    def grow(self, chosen: Flags | None, threads: int) -> Tree:
+        return pruned_at(self.cart.grow(chosen, threads), self.alpha)
 
 
 class _Cart(TreeModel):
     criterion: str
 
-    def _learn(self, sample: Sample, n_rows: int) -> Tree:
+    def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
         max_features = columns_per_node(self.max_features, sample.schema.width)
         is_random = self.splitter == "random" or max_features < sample.schema.width
         settings = Settings(
@@ -63,12 +68,13 @@ class _Cart(TreeModel):
             monotone=_monotone_directions(self.monotonic_cst, sample),
             max_bins=self.max_bins and min(int(self.max_bins), n_rows + 1),
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)) if is_random else None,
-            n_jobs=self.n_jobs,
         )
+        cart = Cart(sample, settings, threads, reusable)
+        return _PrunedAtAlpha(cart, self.ccp_alpha) if self.ccp_alpha else cart
+
+    def _check_sample(self, sample: Sample, y: Any) -> None:
         if self.criterion == "poisson" and (sample.target.min() < 0 or not sample.target.any()):
             raise BoxwoodError("For criterion='poisson', y must have no negative value and at least one positive one.")
-        tree = grow_cart(sample, settings)
-        return pruned_at(tree, self.ccp_alpha) if self.ccp_alpha else tree
 
     def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
         self.max_features_ = columns_per_node(self.max_features, schema.width)
@@ -76,7 +82,8 @@ class _Cart(TreeModel):
 
     def cost_complexity_pruning_path(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
         """`ccp_alphas`: each value of `ccp_alpha` at which the tree shrinks. `impurities`: its leaves' there."""
-        path = pruning_path(clone(self).set_params(ccp_alpha=0.0).fit(X, y, sample_weight).tree_)
+        tree = clone(self).set_params(ccp_alpha=0.0, pruning=None).fit(X, y, sample_weight).tree_
+        path = pruning_path(tree, tree.weighted_impurity, collapse_alphas(tree, tree.gain))
         return Bunch(ccp_alphas=path.alphas, impurities=path.impurities)
 
 
@@ -110,17 +117,13 @@ class DecisionTreeClassifier(TreeClassifier, _Cart):
 
     Parameters
     ----------
-    criterion : "gini", "entropy" or "log_loss"
-        The impurity that splits lower. The last two are the same, in bits.
-    class_weight : dict, list of dicts, "balanced" or None
-        Reweights the classes, in the splits and in `predict_proba`.
-    costs : matrix or None
-        What each decision costs, as true class by predicted class in the order of `classes_`.
-        Shapes the splits and `predict`, and leaves the probabilities alone."""
+    criterion : "gini", "entropy", "log_loss" or "chi_square"
+        What splits are scored by. "log_loss" is entropy, in bits; "chi_square" is Pearson's statistic."""
         + _SHARED_PARAMETERS
+        + COMMON_PARAMETERS
     )
 
-    _parameter_rules: ClassVar = {**PARAMETERS, "criterion": (words("gini", "entropy", "log_loss"),)}
+    _parameter_rules: ClassVar = {**PARAMETERS, "criterion": (words("gini", "entropy", "log_loss", "chi_square"),)}
 
     def __init__(
         self,
@@ -141,6 +144,9 @@ class DecisionTreeClassifier(TreeClassifier, _Cart):
         categorical_features: Any = None,
         costs: Any = None,
         max_bins: int | None = None,
+        pruning: str | None = None,
+        cv: Any = 10,
+        pruning_rule: str = "min",
         n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())
@@ -155,6 +161,7 @@ class DecisionTreeRegressor(TreeRegressor, _Cart):
     criterion : "squared_error", "absolute_error" or "poisson"
         The loss that splits lower. Leaves predict the median for absolute error, else the mean."""
         + _SHARED_PARAMETERS
+        + COMMON_PARAMETERS
     )
 
     _parameter_rules: ClassVar = {
@@ -179,6 +186,9 @@ class DecisionTreeRegressor(TreeRegressor, _Cart):
         monotonic_cst: Any = None,
         categorical_features: Any = None,
         max_bins: int | None = None,
+        pruning: str | None = None,
+        cv: Any = 10,
+        pruning_rule: str = "min",
         n_jobs: int | None = None,
     ) -> None:
         self._keep_parameters(locals())

@@ -2,7 +2,15 @@
 
 from boxwood.estimators.base import TreeModel
 from boxwood.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
+from boxwood.estimators.classic import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
+from boxwood.estimators.random_search import RandomSearchTreeClassifier, RandomSearchTreeRegressor
 
-ESTIMATORS: dict[str, type[TreeModel]] = {
-    estimator.__name__: estimator for estimator in (DecisionTreeClassifier, DecisionTreeRegressor)
+# By the command line's name for the learner: the classifier, and the regressor if there is one.
+FAMILIES: dict[str, tuple[type[TreeModel], ...]] = {
+    "cart": (DecisionTreeClassifier, DecisionTreeRegressor),
+    "id3": (ID3Classifier,),
+    "c45": (C45Classifier,),
+    "chaid": (CHAIDClassifier, CHAIDRegressor),
+    "random-search": (RandomSearchTreeClassifier, RandomSearchTreeRegressor),
 }
+ESTIMATORS = {estimator.__name__: estimator for family in FAMILIES.values() for estimator in family}

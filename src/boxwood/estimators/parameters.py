@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.errors import BoxwoodError
+from boxwood.shaping.pruning import METHODS, RULES
 
 
 class Allowed(NamedTuple):
@@ -38,6 +39,8 @@ def _is_share(value: Any) -> bool:
 
 NONE = Allowed("None", lambda value: value is None)
 SHARE = Allowed("a fraction above 0.0 and up to 1.0", _is_share)
+FLAG = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
+LEVEL = Allowed("a number above 0 and up to 1", lambda value: isinstance(value, Real) and 0 < float(value) <= 1)
 SEQUENCE = Allowed("a list", lambda value: hasattr(value, "__len__") and not isinstance(value, str | dict))
 
 PARAMETERS: dict[str, tuple[Allowed, ...]] = {
@@ -62,6 +65,22 @@ PARAMETERS: dict[str, tuple[Allowed, ...]] = {
     "ccp_alpha": (number(0),),
     "monotonic_cst": (NONE, SEQUENCE, Allowed("a dict by column name", lambda value: isinstance(value, dict))),
     "categorical_features": (NONE, words("from_dtype"), SEQUENCE),
+    "pruning": (NONE, words(*METHODS)),
+    "pruning_rule": (words(*RULES),),
+    "cv": (
+        whole(2),
+        Allowed(
+            "a splitter or a list of (train, test) indices", lambda v: SEQUENCE.test(v) or (hasattr(v, "get_n_splits"))
+        ),
+    ),
+    "confidence": (Allowed("a number above 0 and up to 0.5", lambda value: _is_share(value) and value <= 0.5),),
+    "min_cases": (Allowed("a number above 0", lambda value: isinstance(value, Real) and 0 < float(value) < math.inf),),
+    "subtree_raising": (FLAG,),
+    "alpha_merge": (LEVEL,),
+    "alpha_split": (LEVEL,),
+    "bonferroni": (FLAG,),
+    "exhaustive": (FLAG,),
+    "n_trees": (whole(1),),
     "costs": (NONE, SEQUENCE),
     "max_bins": (NONE, whole(2)),
     "n_jobs": (NONE, Allowed("a whole number other than 0", lambda value: _is_whole(value) and value != 0)),
@@ -70,15 +89,16 @@ PARAMETERS: dict[str, tuple[Allowed, ...]] = {
 
 def check_parameters(estimator: object, rules: dict[str, tuple[Allowed, ...]]) -> None:
     for name, value in vars(estimator).items():
-        for allowed in rules.get(name, ()):
-            if allowed.test(value):
-                break
-        else:
-            if name in rules:
-                choices = ", or ".join(allowed.description for allowed in rules[name])
-                raise BoxwoodError(
-                    f"The {name!r} parameter of {type(estimator).__name__} must be {choices}. Got {value!r} instead."
-                )
+        if name in rules:
+            check_value(name, value, rules[name], type(estimator).__name__)
+
+
+def check_value(name: str, value: Any, choices: tuple[Allowed, ...], owner: str) -> None:
+    for allowed in choices:
+        if allowed.test(value):
+            return
+    described = ", or ".join(allowed.description for allowed in choices)
+    raise BoxwoodError(f"The {name!r} parameter of {owner} must be {described}. Got {value!r} instead.")
 
 
 def count_of(amount: Any, n_rows: int) -> int:

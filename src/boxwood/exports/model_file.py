@@ -16,7 +16,7 @@ from boxwood.tree.checks import MalformedTreeError, check_tree
 from boxwood.tree.structure import NODE_ARRAYS, SIDE_TABLES, Tree
 
 # The arrays of a `Tree` that may be absent, with their dimensions.
-OPTIONAL_ARRAYS = {"estimates": 2, "class_weight": 1, "costs": 2}
+OPTIONAL_ARRAYS = {"estimates": 2, "class_weight": 1, "costs": 2, "size_curve": 2}
 
 
 class StoredColumn(msgspec.Struct, forbid_unknown_fields=True):
@@ -85,6 +85,7 @@ def _store_schema(schema: Schema) -> StoredSchema:
 def _store_tree(tree: Tree) -> dict[str, Packed]:
     arrays = {name: pack_array(getattr(tree, name), dtype) for name, dtype in NODE_ARRAYS.items()}
     arrays["n_classes"] = pack_array(tree.n_classes, np.int64)
+    arrays["blends_missing"] = pack_array(np.array(tree.blends_missing))
     arrays |= {name: pack_array(array) for name in OPTIONAL_ARRAYS if (array := getattr(tree, name)) is not None}
     for name, empty in SIDE_TABLES.items():
         if len(getattr(tree, name).node):
@@ -132,6 +133,7 @@ def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:
             parts[name] = empty._make(
                 unpack_array(arrays[f"{name}.{field}"], model.dtype, 1) for field, model in columns
             )
+    parts["blends_missing"] = bool(unpack_array(arrays["blends_missing"], np.bool_, 0))
     tree = Tree(schema.width, unpack_array(arrays["n_classes"], np.int64, 1), **parts)
     check_tree(tree)
     columns_asked, which = np.unique(tree.feature[tree.levels.node], return_inverse=True)

@@ -9,9 +9,9 @@ import numpy as np
 
 from boxwood.errors import BoxwoodError, counted
 from boxwood.estimators.base import TreeModel, fitted_tree
-from boxwood.exports.wording import describe, number, printable
+from boxwood.exports.wording import describe, number, p_value, printable
 from boxwood.tree.conditions import Branch, InSet, branches
-from boxwood.tree.structure import STAY
+from boxwood.tree.structure import STAY, Tree, entries_of
 
 MOST_CLASSES_SHOWN = 6
 
@@ -33,7 +33,9 @@ def export_text(
         schema = replace(schema, names=tuple(feature_names))
     figures = _ClassFigures(model, class_names) if tree.is_classifier else _AmountFigures(model)
     subject = ", ".join(map(printable, schema.targets or ())) or "All rows"
-    lines = [f"{subject}: {figures.overview()}" if tree.n_children[0] else f"{subject} {figures.verdict(0)}"]
+    lines = [
+        f"{subject}: {figures.overview()}{_test(tree, 0)}" if tree.n_children[0] else f"{subject} {figures.verdict(0)}"
+    ]
     unsaid: set[str] = set()
 
     def below(node: int, indent: str) -> list[tuple[Branch, str, str, bool]]:
@@ -43,13 +45,18 @@ def export_text(
         # Where training had no missing values, saying so at every node would bury the tree.
         is_evident = taker != STAY and rows[taker] == max(rows) and rows.count(rows[taker]) == 1
         say_missing = not is_evident or bool(tree.saw_missing[node])
-        if taker == STAY:
+        if tree.blends_missing:
+            say_missing = False
+            unsaid.add("A missing or unseen value goes down every branch, in proportion to their rows.")
+            if isinstance(found[0].condition, InSet):
+                unsaid.add("A known category that no branch names gets the prediction of the node that asks.")
+        elif taker == STAY:
             unsaid.add(
                 "A missing value or new category that no branch names gets the prediction of the node that asks."
             )
         elif not say_missing:
             unsaid.add("Where no branch says otherwise, a missing value follows the branch with more rows.")
-        if taker != STAY and isinstance(found[0].condition, InSet):
+        if taker != STAY and not tree.blends_missing and isinstance(found[0].condition, InSet):
             unsaid.add("A category that no branch names goes the way of a missing value.")
         return [
             (branch, indent + ("└─ " if is_last else "├─ "), indent + ("   " if is_last else "│  "), say_missing)
@@ -66,9 +73,31 @@ def export_text(
         elif max_depth is not None and tree.depth[node] >= max_depth:
             lines.append(f"{lead}{condition} … {figures.verdict(node)}, split further")
         else:
-            lines.append(f"{lead}{condition} ({counted(tree.n_node_samples[node], 'row')})")
+            lines.append(f"{lead}{condition} ({_rows(tree, node)}){_test(tree, node)}")
             pending += below(node, indent)
     return "\n".join(lines + [""] * bool(unsaid) + sorted(unsaid, reverse=True)) + "\n"
+
+
+def _amount(count: float) -> str:
+    return f"{count:,.1f}".removesuffix(".0")
+
+
+def _rows(tree: Tree, node: int) -> str:
+    """Where rows are divided among branches, parts of rows count."""
+    count = _amount(tree.sample_weight[node] if tree.blends_missing else tree.n_node_samples[node])
+    return f"{count} row{'s' * (count != '1')}"
+
+
+def _test(tree: Tree, node: int) -> str:
+    if not len(tree.tests.node):
+        return ""
+    _, [statistic], [dof], [residual_dof], [log_p] = entries_of(tree.tests, node)
+    name = f"F({dof:.0f}, {_amount(residual_dof)})" if residual_dof else f"χ²({dof:.0f})"
+    return (
+        f" [{name} = {statistic:,.1f}, p = {p_value(log_p)}]"
+        if statistic < 1e9
+        else f" [{name} = {statistic:.2g}, p = {p_value(log_p)}]"
+    )
 
 
 def _check_count(names: Sequence[Any], expected: int, what: str) -> None:
@@ -90,7 +119,10 @@ class _ClassFigures:
             _check_count(class_names, tree.max_n_classes, "class_names")
             classes = [class_names] * tree.n_outputs
         self.names = [[printable(label) for label in known] for known in classes]
-        self.is_weighted = not np.array_equal(tree.sample_weight, tree.n_node_samples)
+        if tree.blends_missing:
+            self.is_weighted = not np.isclose(tree.sample_weight[0], tree.n_node_samples[0])
+        else:
+            self.is_weighted = not np.array_equal(tree.sample_weight, tree.n_node_samples)
         self.shares = tree.totals / tree.totals.sum(axis=2, keepdims=True)
 
     def overview(self) -> str:
@@ -102,12 +134,12 @@ class _ClassFigures:
         return f"{'; '.join(parts)}{' by weight' * self.is_weighted} in {counted(self.tree.n_node_samples[0], 'row')}"
 
     def verdict(self, node: int) -> str:
-        chosen, rows = self.tree.all_decisions[node], counted(self.tree.n_node_samples[node], "row")
+        chosen, rows = self.tree.all_decisions[node], _rows(self.tree, node)
         labels = ", ".join(names[label] for names, label in zip(self.names, chosen, strict=True))
         rates = ", ".join(percent(self.shares[node, output, label]) for output, label in enumerate(chosen))
         if self.is_weighted or len(chosen) > 1:
             return f"→ {labels} ({rates}{' by weight' * self.is_weighted} of {rows})"
-        return f"→ {labels} ({rates}: {self.tree.totals[node, 0, chosen[0]]:,.0f} of {rows})"
+        return f"→ {labels} ({rates}: {_amount(self.tree.totals[node, 0, chosen[0]])} of {rows})"
 
 
 class _AmountFigures:

@@ -20,6 +20,15 @@ def number(value: float) -> str:
     return repr(value + 0.0).removesuffix(".0")
 
 
+def p_value(log_p: float) -> str:
+    """From its natural logarithm, so that it need never be 0."""
+    if log_p > math.log(1e-3):
+        return f"{math.exp(log_p):.3f}"
+    exponent, fraction = divmod(log_p / math.log(10), 1)
+    digits = round(10**fraction, 1)
+    return f"{digits:.1f}e{exponent:.0f}" if digits < 10 else f"1.0e{exponent + 1:.0f}"
+
+
 def printable(value: object) -> str:
     """A name or label on one line, with no control character that a terminal would obey."""
     value = plain_value(value)
@@ -63,7 +72,7 @@ def describe(branch: Branch, schema: Schema, say_missing: bool) -> str:
     condition, or_missing = branch.condition, branch.takes_missing and say_missing
     if isinstance(condition, InSet):
         name, levels = printable(schema.name(condition.column)), schema.column(condition.column).levels
-        if branch.takes_missing and len(condition.codes) > MOST_LISTED:
+        if branch.takes_others and len(condition.codes) > MOST_LISTED:
             words = ["any other"]
         else:
             words = [_level(levels[code]) for code in condition.codes]

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.data.schema import ColumnKind, Schema
+from boxwood.data.schema import Schema
 from boxwood.growing.criteria.choice import Scoring
-from boxwood.growing.cut_points import middle_days, round_moments, short_decimals
+from boxwood.growing.cut_points import cut_points
 from boxwood.growing.grower import Grown
 from boxwood.growing.records import NO_ROW, NO_SPLIT, NONE_MISSING, ZERO_ROW
 from boxwood.runtime.arrays import Array, Floats, Ints
@@ -28,7 +28,7 @@ def node_arrays(
     made, matrix = grown.made, as_matrix(table)
     levels = _levels(grown, matrix)
     edge_values = {
-        column: _cut_points(schema, np.full(len(rows), column), *(_cells(matrix, ends, column) for ends in rows.T))
+        column: cut_points(schema, np.full(len(rows), column), *(_cells(matrix, ends, column) for ends in rows.T))
         for column, rows in edges.items()
     }
     arrays = {name: np.empty(len(made), dtype) for name, dtype in NODE_ARRAYS.items()}
@@ -71,7 +71,7 @@ def _thresholds(made: Array, matrix: Matrix, schema: Schema, edge_values: dict[i
     cut = np.flatnonzero((made["column"] != NO_SPLIT) & ~made["by_category"])
     columns, high_rows = made["column"][cut], made["high_row"][cut]
     low, high = _cells(matrix, made["low_row"][cut], columns), _cells(matrix, high_rows, columns)
-    points = _cut_points(schema, columns, low, high)
+    points = cut_points(schema, columns, low, high)
     for column in edge_values.keys() & set(columns.tolist()) if edge_values else ():
         _snap_to_edges(points, np.flatnonzero(columns == column), low, high, edge_values[column])
     thresholds = np.full(len(made), float(NO_COLUMN))
@@ -89,15 +89,6 @@ def _cells(matrix: Matrix, rows: Ints, columns: Ints | int) -> Floats:
 def _read_cells(matrix: Matrix, rows: Ints, columns: Ints, cells: Floats) -> None:
     for index in range(len(rows)):
         cells[index] = 0.0 if rows[index] <= ZERO_ROW else matrix.at(rows[index], columns[index])
-
-
-def _cut_points(schema: Schema, columns: Ints, low: Floats, high: Floats) -> Floats:
-    points = short_decimals(low, high)
-    for kind, rounder in ((ColumnKind.DATE, middle_days), (ColumnKind.DATETIME, round_moments)):
-        if kind in schema.kinds:
-            these = schema.has_kind(kind)[columns]
-            points[these] = rounder(low[these], high[these])
-    return points
 
 
 def _snap_to_edges(points: Floats, these: Ints, low: Floats, high: Floats, edges: Floats) -> None:

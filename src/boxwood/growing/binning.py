@@ -1,69 +1,64 @@
-"""`max_bins`: allowing cuts only between bins of about equal numbers of rows."""
+"""`max_bins`: allowing cuts only between bins of about equal weight."""
+
+from collections.abc import Iterator
 
 import numpy as np
 
 from boxwood.growing.lists import FLAG_BITS, MISSING, NEW_VALUE, DenseLists, Lists
-from boxwood.runtime.arrays import Flags, Ints
+from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel
 
 
-def bin_lists(lists: Lists, is_category: Flags, max_bins: int) -> dict[int, Ints]:
-    """Clear the flags within bins. Returns, per binned column, the rows below and above each edge.
-
-    A sparse column's zeros are one bin; its negative and positive values share the others.
-    """
-    entries = lists.entries
-    if isinstance(lists, DenseLists):
-        columns = np.flatnonzero(~is_category)
-        stretches = [(column, entries[column * lists.n_rows :][: lists.n_rows], max_bins, False) for column in columns]
-    else:
-        ends = np.searchsorted(entries >> 32, np.arange(3 * len(is_category) + 1))
-        stretches = []
-        for column in np.flatnonzero(ends[2::3] - ends[:-1:3] >= max_bins):
-            begin, turn, missing = ends[3 * column : 3 * column + 3]
-            if np.count_nonzero(entries[begin:missing] & NEW_VALUE) >= max_bins:
-                negative_bins = max(1, (max_bins - 2) * (turn - begin) // (missing - begin)) * (turn > begin)
-                stretches.append((column, entries[begin:turn], negative_bins, False))
-                stretches.append((column, entries[turn:missing], max(1, max_bins - 1 - negative_bins), True))
-
-    edges: dict[int, Ints] = {}
-    for column, stretch, bins, falling in stretches:
-        places = np.empty(min(bins, len(stretch)), np.int64)
-        count = _merge_values(stretch, int(bins), places)
-        if count >= 0:
-            pairs = (stretch[np.column_stack((places[:count] - 1, places[:count]))] & 0xFFFFFFFF) >> FLAG_BITS
-            rows = (pairs[::-1, ::-1] if falling else pairs).astype(np.int32)
-            edges[int(column)] = np.concatenate((edges.get(int(column), rows[:0]), rows))
-            if isinstance(lists, DenseLists):
-                lists.has_ties[column] = True
-    return edges
+def bin_starts(value_weights: Floats, bins: int) -> Ints:
+    """Which of a column's rising values begin a bin, the first one aside. No value is ever divided."""
+    starts = np.empty(min(bins, len(value_weights)), np.int64)
+    return starts[: _fill_bins(value_weights, float(value_weights.sum()), int(bins), starts)]
 
 
 @kernel
-def _merge_values(entries: Ints, bins: int, places: Ints) -> int:
-    """Fill `places` with where bins begin, after the first. Returns their number, or -1 if all values fit."""
-    present = values = 0
-    while present < len(entries) and not entries[present] & MISSING:
-        values += entries[present] & NEW_VALUE
-        present += 1
-    if values <= bins:
-        return -1
-    count = bin_start = 0
-    index = 1
-    while index < present and not entries[index] & NEW_VALUE:
-        index += 1
-    while index < present:
-        following = index + 1
-        while following < present and not entries[following] & NEW_VALUE:
-            following += 1
-        values -= 1
+def _fill_bins(value_weights: Floats, weight_left: float, bins: int, starts: Ints) -> int:
+    count, in_bin = 0, 0.0
+    for value in range(len(value_weights)):
         bins_left = bins - count
         # Close the bin if this value would overfill it by more than it is short, or if bins are to spare.
-        is_full = (index + following - 2 * bin_start) * bins_left >= 2 * (present - bin_start)
-        if bins_left > 1 and (is_full or values < bins_left):
-            places[count] = bin_start = index
-            count += 1
-        else:
-            entries[index] &= ~NEW_VALUE
-        index = following
+        is_full = (in_bin + value_weights[value] / 2) * bins_left >= weight_left * (1 - 1e-12)
+        if value and bins_left > 1 and (is_full or len(value_weights) - value < bins_left):
+            starts[count] = value
+            count, weight_left, in_bin = count + 1, weight_left - in_bin, 0.0
+        in_bin += value_weights[value]
     return count
+
+
+def bin_lists(lists: Lists, is_category: Flags, max_bins: int, weight: Floats) -> dict[int, Ints]:
+    """Clear the flags within bins. Returns, per binned column, the rows below and above each edge."""
+    edges: dict[int, Ints] = {}
+    for column, entries, bins, falling in _stretches(lists, is_category, max_bins):
+        entries = entries[: len(entries) - np.count_nonzero(entries & MISSING)]
+        firsts = np.flatnonzero(entries & NEW_VALUE)
+        if len(firsts) <= bins:
+            continue
+        rows = ((entries & 0xFFFFFFFF) >> FLAG_BITS).astype(np.int32)
+        starts = firsts[bin_starts(np.add.reduceat(weight[rows], firsts), bins)]
+        entries[1:] -= entries[1:] & NEW_VALUE
+        entries[starts] |= NEW_VALUE
+        pairs = np.column_stack((rows[starts - 1], rows[starts]))
+        edges[column] = np.concatenate((edges.get(column, pairs[:0]), pairs[::-1, ::-1] if falling else pairs))
+        if isinstance(lists, DenseLists):
+            lists.has_ties[column] = True
+    return edges
+
+
+def _stretches(lists: Lists, is_category: Flags, max_bins: int) -> Iterator[tuple[int, Ints, int, bool]]:
+    """Column, entries, bins and whether the values fall. A sparse column's zeros are a bin of their own."""
+    entries = lists.entries
+    if isinstance(lists, DenseLists):
+        for column in np.flatnonzero(~is_category).tolist():
+            yield column, entries[column * lists.n_rows :][: lists.n_rows], max_bins, False
+        return
+    ends = np.searchsorted(entries >> 32, np.arange(3 * len(is_category) + 1))
+    for column in np.flatnonzero(ends[2::3] - ends[:-1:3] >= max_bins).tolist():
+        begin, turn, missing = ends[3 * column : 3 * column + 3]
+        if np.count_nonzero(entries[begin:missing] & NEW_VALUE) >= max_bins:
+            negative_bins = max(1, (max_bins - 2) * (turn - begin) // (missing - begin)) * (turn > begin)
+            yield column, entries[begin:turn], negative_bins, False
+            yield column, entries[turn:missing], max(1, max_bins - 1 - negative_bins), True

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 
+from boxwood.data.schema import ColumnKind, Schema
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import kernel
 
@@ -15,6 +16,16 @@ POWERS = np.array([float(f"1e{exponent}") for exponent in range(LOWEST_EXPONENT,
 # Up to these, digits and power are both exact as doubles, so their product or quotient rounds correctly.
 EXACT_DIGITS, EXACT_EXPONENT = 2.0**53, 22
 DAY, HOUR, MINUTE, SECOND = 86_400e6, 3_600e6, 60e6, 1e6
+
+
+def cut_points(schema: Schema, columns: Ints, low: Floats, high: Floats) -> Floats:
+    """A threshold for each gap, in the terms of its column."""
+    points = short_decimals(low, high)
+    for kind, rounder in ((ColumnKind.DATE, middle_days), (ColumnKind.DATETIME, round_moments)):
+        if kind in schema.kinds:
+            these = schema.has_kind(kind)[columns]
+            points[these] = rounder(low[these], high[these])
+    return points
 
 
 def short_decimals(low: Floats, high: Floats) -> Floats:

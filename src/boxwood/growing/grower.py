@@ -71,10 +71,10 @@ class Grower:
     ):
         self.table, self.lists, self.scoring, self.rules, self.search = table, lists, scoring, rules, search
         self.columns, self.random_cuts = columns, bool(rules["random_cuts"])
-        self.n_rows, self.n_columns = table.shape
+        self.n_rows, self.n_columns = len(scoring.criterion.rows), table.shape[1]
         self.is_category = n_categories > 0
         self.is_dense = isinstance(lists, DenseLists)
-        self.cells_per_row = len(lists.entries) / self.n_rows
+        self.cells_per_row = self.n_columns if self.is_dense else len(lists.entries) / self.n_rows
         self.whole = self._share(np.argsort(columns["rank"]).astype(np.int32))
 
         workers = range(search.threads)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxwood.growing.records import NO_SPLIT, ZERO_ROW
+from boxwood.growing.records import NO_SPLIT, NODE, ZERO_ROW
 from boxwood.runtime.arrays import Array, Flags, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel, with_methods
 
@@ -169,3 +169,18 @@ def follow_splits(lists: Lists, nodes: Array, children: Array, shift: Ints, spar
             left, right = children[node.first_child], children[node.first_child + 1]
             if left.is_open or right.is_open:
                 lists.follow(node, left, right, shift, spare)
+
+
+def keep_rows(lists: Lists, chosen: Flags) -> Lists:
+    """Narrow the lists, in place, to the chosen rows: it is a split whose right child is forgotten."""
+    split, children = np.zeros(1, NODE), np.zeros(2, NODE)
+    kept = np.count_nonzero(chosen)
+    split["end"], children["start"][1], children["is_open"] = len(chosen), kept, True
+    before = np.cumsum(chosen, dtype=np.int32)
+    places = np.arange(len(chosen), dtype=np.int32)
+    shift = np.where(chosen, before - 1 - places, np.int32(kept) - before) << FLAG_BITS
+    is_dense = isinstance(lists, DenseLists)
+    split["end_entry"] = 0 if is_dense else len(lists.entries)
+    spare = np.empty((len(chosen) if is_dense else len(lists.entries)) + 1, lists.entries.dtype)
+    follow_splits(lists, split, children, shift, spare)
+    return lists if is_dense else SparseLists(lists.entries[: children["end_entry"][0]])

@@ -15,6 +15,7 @@ TIE = 1e-9
 class PruningPath(NamedTuple):
     alphas: Floats
     impurities: Floats
+    leaves: Ints
 
 
 def collapse_alphas(tree: Tree, gain: Floats) -> Floats:
@@ -62,12 +63,13 @@ def pruned_at(tree: Tree, alpha: float) -> Tree:
     return tree.collapsed(collapse_alphas(tree, tree.gain) <= alpha * (1 + TIE))
 
 
-def pruning_path(tree: Tree) -> PruningPath:
-    """Each alpha at which the tree shrinks, once, and the impurity of the leaves from there on."""
-    is_leaf = tree.n_children == 0
-    alphas = np.append(0.0, collapse_alphas(tree, tree.gain)[~is_leaf])
-    leaf_impurity = tree.impurity[is_leaf] @ tree.weighted_n_node_samples[is_leaf] / tree.weighted_n_node_samples[0]
+def pruning_path(tree: Tree, loss: Floats, node_alphas: Floats) -> PruningPath:
+    """Each alpha at which the tree shrinks, once, with the leaves' loss and their number from there on."""
+    inner = tree.n_children > 0
+    alphas = np.append(0.0, node_alphas[inner])
     order = np.argsort(alphas, kind="stable")
-    alphas, impurities = alphas[order], np.cumsum(np.append(leaf_impurity, tree.gain[~is_leaf])[order])
+    losses = np.cumsum(np.append(loss[~inner].sum(), tree.split_gains(loss)[inner])[order])
+    leaves = tree.n_leaves - np.cumsum(np.append(0, tree.n_children[inner] - 1)[order])
+    alphas = alphas[order]
     is_last = np.append(alphas[1:] > alphas[:-1] * (1 + TIE), True)
-    return PruningPath(alphas[is_last], impurities[is_last])
+    return PruningPath(alphas[is_last], losses[is_last], leaves[is_last])

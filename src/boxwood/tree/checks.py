@@ -3,7 +3,7 @@
 import numpy as np
 
 from boxwood.runtime.arrays import Array
-from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, SIDE_TABLES, STAY, Kind, Tree
+from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, SIDE_TABLES, SIZE_CURVE, STAY, Kind, Tree
 
 
 class MalformedTreeError(Exception):
@@ -69,6 +69,9 @@ def _check_conditions(tree: Tree) -> None:
 
 
 def _check_answers(tree: Tree) -> None:
+    _require(tree.kind[tree.tests.node] != Kind.LEAF, "a leaf has a test")
+    _require(tree.size_curve is None or tree.size_curve.shape[1] == len(SIZE_CURVE), "the size curve has a wrong shape")
+    _require(not tree.blends_missing or (tree.is_classifier and not len(tree.terms.node)), "this tree cannot blend")
     _require(tree.n_outputs and (tree.n_classes >= 1).all(), "an output has no classes")
     width = tree.max_n_classes
     _require(tree.weighted_n_node_samples[0] > 0 and (tree.n_node_samples >= 0).all(), "a count is negative")

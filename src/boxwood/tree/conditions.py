@@ -35,13 +35,17 @@ Condition: TypeAlias = InRange | InSet
 class Branch:
     child: int
     condition: Condition
-    takes_missing: bool  # and with them any category that no branch of the node lists
+    takes_missing: bool
+    takes_others: bool  # the categories that no branch of the node lists
 
 
 def branches(tree: Tree, node: int) -> list[Branch]:
     conditions = _conditions(tree, node)
     first, missing = int(tree.first_child[node]), int(tree.missing_child[node])
-    return [Branch(first + child, condition, child == missing) for child, condition in enumerate(conditions)]
+    return [
+        Branch(first + child, condition, child == missing, child == missing and not tree.blends_missing)
+        for child, condition in enumerate(conditions)
+    ]
 
 
 def _conditions(tree: Tree, node: int) -> list[Condition]:

@@ -65,6 +65,7 @@ class AnyConditions(NamedTuple):
     depth: int
     kind: Ints
     missing_node: Ints
+    unlisted_node: Ints
     spans: Ints  # where each node's entries start and end in `keys`, or among the terms
     keys: Floats  # category codes, then the upper ends of intervals
     level_child: Ints
@@ -87,7 +88,7 @@ class AnyConditions(NamedTuple):
             return step.first_child + found - start + (self.keys[found] < cell)
         if self.keys[found] == cell:
             return step.first_child + self.level_child[found]
-        return self.missing_node[node]
+        return self.unlisted_node[node]
 
     def operand(self, table: Matrix, row: int, node: int) -> Any:
         return table.at(row, self.steps[node].question >> FLAG_BITS)
@@ -121,7 +122,7 @@ def pack(tree: Tree, place: Ints) -> Packed:
     if tree.kind.max() <= Kind.CATEGORY and tree.n_children.max() <= 2 and tree.missing_child.min() >= 0:
         if not len(tree.levels.node):
             return Thresholds(steps, tree.max_depth)
-        if (bits := _category_bits(tree, steps)) is not None:
+        if not tree.blends_missing and (bits := _category_bits(tree, steps)) is not None:
             return Subsets(steps, tree.max_depth, bits)
 
     spans = np.zeros((tree.node_count, 2), np.int64)
@@ -129,11 +130,13 @@ def pack(tree: Tree, place: Ints) -> Packed:
         firsts = np.flatnonzero(np.diff(table.node, prepend=-1, append=-1))
         spans[table.node[firsts[:-1]]] = np.column_stack((firsts[:-1], firsts[1:])) + offset
     term_columns = np.column_stack((tree.terms.column, tree.terms.factor))
+    missing_node = np.where(inner & (tree.missing_child >= 0), tree.first_child + tree.missing_child, node)
     return (WithFormulas if len(term_columns) else AnyConditions)(
         steps,
         tree.max_depth,
         read_only(tree.kind),
-        np.where(inner & (tree.missing_child >= 0), tree.first_child + tree.missing_child, node),
+        missing_node,
+        node if tree.blends_missing else missing_node,
         spans,
         np.concatenate((tree.levels.code, tree.cuts.upper)),
         read_only(tree.levels.child),

@@ -28,7 +28,7 @@ def route(tree: Tree, table: Any, answers: Array | None = None, n_jobs: int | No
     """
     n_rows, width = table.shape
     is_dense = isinstance(table, np.ndarray)
-    packed, place = _packed(tree, is_dense and width == tree.n_features)
+    packed, place = packed_form(tree, is_dense and width == tree.n_features)
     source: Any = as_matrix(table) if is_dense else compressed_arrays(table.tocsr())
 
     def reach(first_row: int, count: int) -> Ints:
@@ -53,7 +53,7 @@ def route(tree: Tree, table: Any, answers: Array | None = None, n_jobs: int | No
     return result
 
 
-def _packed(tree: Tree, all_columns: bool) -> tuple[Packed, Ints]:
+def packed_form(tree: Tree, all_columns: bool) -> tuple[Packed, Ints]:
     """The form for tables of all columns or of the used ones, and each column's place in such a table."""
     forms = _packed_forms.setdefault(tree, {})
     if all_columns not in forms:

@@ -65,7 +65,17 @@ class ClassTotals(NamedTuple):
         return ClassTotals(node[firsts], slot[firsts], np.add.reduceat(self.weight[order], firsts))
 
 
-SideTable = TypeVar("SideTable", Levels, Cuts, Terms, ClassTotals)
+class Tests(NamedTuple):
+    """The significance test behind each of CHAID's splits: chi-square, or F if `residual_dof` is not 0."""
+
+    node: Ints = np.empty(0, np.int32)
+    statistic: Floats = np.empty(0)
+    dof: Floats = np.empty(0)
+    residual_dof: Floats = np.empty(0)
+    log_p: Floats = np.empty(0)
+
+
+SideTable = TypeVar("SideTable", Levels, Cuts, Terms, ClassTotals, Tests)
 
 
 def entries_of(table: SideTable, node: int) -> SideTable:
@@ -108,6 +118,12 @@ class Tree:
     levels: Levels = Levels()
     cuts: Cuts = Cuts()
     terms: Terms = Terms()
+    tests: Tests = Tests()
+
+    # As in C4.5: a prediction blends all branches where a value is missing, and `missing_child` is the
+    # heaviest, which `apply` follows. A known category that a node does not list stays at that node.
+    blends_missing: bool = False
+    size_curve: Floats | None = None  # a row per size that cross-validation tried; see `SIZE_CURVE`
 
     def __repr__(self) -> str:
         return f"Tree(leaves={self.n_leaves}, depth={self.max_depth})"
@@ -181,25 +197,34 @@ class Tree:
     @cached_property
     def decisions(self) -> Ints:
         """The class predicted at each node where rows can end, as nodes by outputs."""
-        if self.estimates is not None or (self.missing_child == STAY).any():
+        if self.estimates is not None or self.blends_missing or (self.missing_child == STAY).any():
             return self.all_decisions
         node, slot, weight = self.class_totals  # the leaves' own entries do, which spares the dense table
-        return self._decide(node, slot, weight if self.class_weight is None else weight * self.class_weight[slot])
+        weight = weight if self.class_weight is None else weight * self.class_weight[slot]
+        return decide(node, slot, weight, (self.node_count, self.n_outputs), self.max_n_classes, self.costs)
 
     @cached_property
     def all_decisions(self) -> Ints:
         """The class that each node would predict as a leaf."""
-        shares = self.value.reshape(self.node_count, -1)
-        node, slot = np.nonzero(shares)
-        return self._decide(node, slot, shares[node, slot])
+        return self.decide_from(self.value)
 
-    def _decide(self, node: Ints, slot: Ints, weight: Floats) -> Ints:
-        return decide(node, slot, weight, (self.node_count, self.n_outputs), self.max_n_classes, self.costs)
+    def decide_from(self, shares: Floats) -> Ints:
+        """The decisions for any probabilities, given like `value`."""
+        flat = shares.reshape(len(shares), -1)
+        case, slot = np.nonzero(flat)
+        return decide(case, slot, flat[case, slot], (len(flat), self.n_outputs), self.max_n_classes, self.costs)
 
     @cached_property
     def gain(self) -> Floats:
         """How much each node's split lowers the whole tree's impurity."""
-        loss = self.impurity * (self.weighted_n_node_samples / self.weighted_n_node_samples[0])
+        return self.split_gains(self.weighted_impurity)
+
+    @property
+    def weighted_impurity(self) -> Floats:
+        return self.impurity * (self.weighted_n_node_samples / self.weighted_n_node_samples[0])
+
+    def split_gains(self, loss: Floats) -> Floats:
+        """How much each node's split lowers a loss that is given per node. What is only rounding counts as 0."""
         with np.errstate(invalid="ignore"):  # squares of targets beyond 1e154 are infinite
             gain = loss - np.bincount(self.parent[1:], loss[1:], self.node_count)
             return np.where((self.n_children > 0) & (gain > 1e-12 * loss), gain, 0.0)
@@ -231,7 +256,7 @@ class Tree:
         changes["first_child"] = new_id[changes["first_child"]]
         for name, blank in LEAF_FIELDS.items():
             changes[name][~splits[kept]] = blank
-        for name in ("levels", "cuts", "terms"):
+        for name in ("levels", "cuts", "terms", "tests"):
             table = getattr(self, name)
             table = table._make(column[splits[table.node]] for column in table)
             changes[name] = table._replace(node=new_id[table.node])
@@ -261,7 +286,14 @@ class Tree:
 
 
 NODE_ARRAYS = {item.name: item.metadata["dtype"] for item in fields(Tree) if item.metadata}
-SIDE_TABLES: dict[str, Any] = {"levels": Levels(), "cuts": Cuts(), "terms": Terms(), "class_totals": ClassTotals()}
+SIDE_TABLES: dict[str, Any] = {
+    "levels": Levels(),
+    "cuts": Cuts(),
+    "terms": Terms(),
+    "tests": Tests(),
+    "class_totals": ClassTotals(),
+}
+SIZE_CURVE = ("leaves", "alpha", "training_error", "cv_error", "cv_standard_error")
 LEAF_FIELDS = {
     "kind": Kind.LEAF,
     "first_child": 0,

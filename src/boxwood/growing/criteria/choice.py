@@ -7,9 +7,9 @@ import numpy as np
 
 from boxwood.growing.criteria.absolute import AbsoluteError
 from boxwood.growing.criteria.base import Criterion
-from boxwood.growing.criteria.classes import CountedEntropy, Entropy, Gini
+from boxwood.growing.criteria.classes import ChiSquare, CountedEntropy, Entropy, Gini
 from boxwood.growing.criteria.numeric import CountedVariance, JointVariance, Poisson, Variance
-from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 
 NOTHING = np.empty(0)
 # Whole weights get a table of n ln n while it is at most this many times as long as the data.
@@ -52,8 +52,13 @@ def _working_weights(weight: Floats | None, rows: int) -> tuple[Floats, float, b
     return np.maximum(weight / unit, 1e-150), unit, False  # a product of two must not underflow
 
 
-def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats | None) -> Scoring:
+def scoring_for(
+    name: str, target: Array, n_classes: Ints | None, weight: Floats | None, chosen: Flags | None
+) -> Scoring:
     """`target` is rows by outputs: class numbers, or floats if `n_classes` is None."""
+    whole_target = target
+    if chosen is not None:
+        target, weight = target[chosen], None if weight is None else weight[chosen]
     rows, outputs = target.shape
     weight, weight_unit, whole = _working_weights(weight, rows)
     total_weight = float(weight.sum()) if len(weight) else float(rows)
@@ -62,13 +67,15 @@ def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats
     planes, width, value_unit = 1, outputs, 1.0
 
     if n_classes is not None:
-        if name == "gini" and outputs == 1 and n_classes[0] <= 2:
+        if name != "entropy" and outputs == 1 and n_classes[0] <= 2:
             kind, dtype = (Variance, np.float64) if len(weight) else (CountedVariance, np.uint8)
             target, planes, unit = target.astype(dtype), 0, 2.0
         else:
             width = int(n_classes.sum())
             target = np.add(target, np.cumsum(n_classes) - n_classes, dtype=np.uint32, casting="unsafe", order="C")
-            kind, unit = (Gini, 1.0) if name == "gini" else (Entropy, 1 / math.log(2))
+            kind, unit = (
+                (Entropy, 1 / math.log(2)) if name == "entropy" else (Gini if name == "gini" else ChiSquare, 1.0)
+            )
             if kind is Entropy and whole:
                 kind, lookup = CountedEntropy, _entropy_terms(total_weight, outputs)
     else:
@@ -77,7 +84,7 @@ def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats
         if name == "poisson":
             kind, unit = Poisson, value_unit
         elif name == "absolute_error":
-            kind, lookup, planes, unit = AbsoluteError, target.ravel(), 4, value_unit
+            kind, lookup, planes, unit = AbsoluteError, (whole_target / value_unit).ravel(), 4, value_unit
             target, width = _ranks(target)
         else:
             kind, planes = (Variance, 0) if outputs == 1 else (JointVariance, 2)
@@ -87,7 +94,7 @@ def scoring_for(name: str, target: Array, n_classes: Ints | None, weight: Floats
     # Padded, so that two threads' sums share no cache line.
     swept: Any = np.empty((width + 16, 2 if kind is AbsoluteError else 1)) if planes else None
     criterion = kind(
-        rows=np.arange(rows, dtype=np.uint32),
+        rows=np.arange(rows, dtype=np.uint32) if chosen is None else np.flatnonzero(chosen).astype(np.uint32),
         target=target.ravel() if outputs == 1 else target,
         weight=weight,
         totals=totals,

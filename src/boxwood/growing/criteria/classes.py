@@ -1,4 +1,4 @@
-"""Criteria over class weights: Gini and entropy."""
+"""Criteria over class weights: Gini, chi-square and entropy."""
 
 import math
 from abc import abstractmethod
@@ -147,6 +147,34 @@ class Gini(Classes):
     def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
         rest = frame.weight - side.weight
         return side.swept * rest + side.rest * side.weight > (bar + frame.base / frame.weight) * side.weight * rest
+
+
+@with_methods
+class ChiSquare(Gini):
+    """Pearson's statistic over the node's weight, φ² = Σ w² / (class total × side weight) − 1, is 0 to 1.
+
+    The gain is that share of the node's Gini loss. For two classes this is exactly the Gini gain.
+    """
+
+    leap = Criterion.leap
+    move_all = Criterion.move_all
+
+    def clear(self, frame: Frame) -> Side:
+        for slot in range(frame.width):
+            self.swept[slot, 0] = 0.0
+        return Side(0, 0.0, 0.0, self.outputs() * frame.weight)
+
+    def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
+        before = self.swept[slot, 0]
+        self.swept[slot, 0] = before + amount
+        growth = amount * (2 * before + amount) / self.totals[np.uint64(frame.first_slot + slot), 0]
+        return Side(side.rows, side.weight, side.swept + growth, side.rest + growth - 2 * amount)
+
+    def gain(self, frame: Frame, side: Side) -> Any:
+        association = side.swept / side.weight + side.rest / rest_weight(frame, side)
+        return (association / self.outputs() - 1) * frame.offset
+
+    may_exceed = Criterion.may_exceed
 
 
 @with_methods

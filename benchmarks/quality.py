@@ -1,0 +1,80 @@
+"""Held-out accuracy or R² on the real tables, beside the peers' recorded results in peer_quality.csv.
+
+Each of five folds is the test set once; above 20,000 rows only the first is.
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+import polars as pl
+
+import boxwood as bw
+from benchmarks.cases import real_tables
+from benchmarks.timing import geometric_mean, markdown
+
+CART = bw.DecisionTreeClassifier, bw.DecisionTreeRegressor
+RANDOM = bw.RandomSearchTreeClassifier, bw.RandomSearchTreeRegressor
+# Classifier and regressor, their parameters, and the peer to stand beside.
+ENTRIES = {
+    "CART, full": (CART, {}, "sklearn_default"),
+    "CART, 8 leaves": (CART, {"max_leaf_nodes": 8}, "sklearn_leaves_8"),
+    "CART, cost-complexity": (CART, {"pruning": "cost_complexity"}, "rpart_cv"),
+    "CART, cost-complexity, one SE": (CART, {"pruning": "cost_complexity", "pruning_rule": "one_se"}, "rpart_1se"),
+    "C4.5": ((bw.C45Classifier,), {}, "j48"),
+    "ID3": ((bw.ID3Classifier,), {}, None),
+    "CHAID": ((bw.CHAIDClassifier, bw.CHAIDRegressor), {}, None),
+    "CART, depth 4": (CART, {"max_depth": 4}, None),
+    "Random search, depth 4": (RANDOM, {"random_state": 0}, None),
+}
+
+
+def held_out(model, case):
+    table = pl.read_parquet(case.path)
+    folds, results = case.folds(table), []
+    for fold in range(5 if len(table) <= 20_000 else 1):
+        train, test = table.filter(folds != fold), table.filter(folds == fold)
+        model.fit(train.drop("target"), train["target"])
+        results.append((model.score(test.drop("target"), test["target"].to_numpy()), model.get_n_leaves()))
+    return np.mean(results, axis=0)
+
+
+def summary(results):
+    scores, leaves = np.array(results).T
+    return f"{scores.mean():.3f} ({geometric_mean(leaves):.0f})"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="entries whose names contain this")
+    parser.add_argument("--by-table", action="store_true")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", bw.BoxwoodWarning)
+    if not (tables := real_tables()):
+        parser.error("set BOXWOOD_DATA to the folder of real tables")
+    peers = pl.read_csv(tables[0].path.parents[1] / "peer_quality.csv").drop_nulls(["score", "leaves"])
+    recorded = {(peer, table): rest for peer, table, *rest in peers.select("peer", "table", "score", "leaves").rows()}
+    lines = []
+    for name, (estimators, parameters, peer) in ENTRIES.items():
+        for task, estimator in zip(("classification", "regression"), estimators * (options.only in name), strict=False):
+            cases = [case for case in tables if bool(case.classes) == (task == "classification")]
+            cases = [case for case in cases if peer is None or (peer, case.path.stem) in recorded]
+            ours = {case: held_out(estimator(**parameters), case) for case in cases}
+            groups = [(case.path.stem, [case]) for case in cases if options.by_table] + [
+                (f"{len(cases)} {task}", cases)
+            ]
+            for label, group in groups:
+                theirs = f"{peer} {summary([recorded[peer, case.path.stem] for case in group])}" if peer else ""
+                lines.append(
+                    {
+                        "learner": name,
+                        "tables": label,
+                        "score (leaves)": summary([ours[case] for case in group]),
+                        "peer": theirs,
+                    }
+                )
+    print(markdown(lines))
+
+
+if __name__ == "__main__":
+    main()

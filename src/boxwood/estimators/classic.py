@@ -1,0 +1,192 @@
+"""ID3, C4.5 and CHAID, with their published defaults."""
+
+import math
+import warnings
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.exceptions import DataConversionWarning
+
+from boxwood.errors import BoxwoodError
+from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
+from boxwood.estimators.parameters import PARAMETERS, count_of, whole
+from boxwood.growing.multiway.c45 import C45, pessimism
+from boxwood.growing.multiway.chaid import Chaid
+from boxwood.growing.multiway.id3 import Id3
+from boxwood.growing.multiway.merging import Merging
+from boxwood.growing.sample import Learner, Sample
+from boxwood.shaping.pruning import Pruning
+
+
+class _MultiwayModel(TreeModel):
+    _parameter_rules: ClassVar = {**PARAMETERS, "max_bins": (whole(2),)}
+
+    def _check_sample(self, sample: Sample, y: Any) -> None:
+        name = type(self).__name__
+        if not isinstance(sample.table, np.ndarray):
+            raise BoxwoodError(f"{name} does not take sparse input. Pass X.toarray(), or use a DecisionTree.")
+        if sample.target.shape[1] > 1:
+            raise BoxwoodError(f"{name} predicts one output, but y has {sample.target.shape[1]} columns.")
+        if isinstance(y, np.ndarray) and y.ndim == 2:  # as scikit-learn asks of such estimators
+            message = "A column-vector y was passed when a 1d array was expected. It is read as y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.multi_output = False
+        return tags
+
+
+class ID3Classifier(TreeClassifier, _MultiwayModel):
+    __doc__ = (
+        """ID3: a branch for each value of the column with the highest information gain.
+
+    A missing value is one more value. Growth ends where a node is pure or no column varies.
+
+    Parameters
+    ----------
+    max_bins : int
+        A column of numbers or dates with more values is cut, once, into this many bins of about equal weight.
+    min_weight_fraction_leaf : float
+        A column is passed over if one of its branches would have less than this share of the total weight.
+    max_depth : int or None"""
+        + COMMON_PARAMETERS
+    )
+
+    def __init__(
+        self,
+        *,
+        max_depth: int | None = None,
+        max_bins: int = 5,
+        min_weight_fraction_leaf: float = 0.0,
+        pruning: str | None = None,
+        cv: Any = 10,
+        pruning_rule: str = "min",
+        class_weight: Any = None,
+        costs: Any = None,
+        categorical_features: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
+        return Id3(sample, self.max_depth, self.max_bins, self.min_weight_fraction_leaf, threads)
+
+
+class C45Classifier(TreeClassifier, _MultiwayModel):
+    __doc__ = (
+        """C4.5, release 8, as Weka's J48 grows it.
+
+    A row with a missing value goes down every branch in part, in training and in `predict`.
+
+    Parameters
+    ----------
+    confidence : float
+        The confidence level of pessimistic pruning. Lower prunes more.
+    min_cases : float
+        The weight that at least two branches of a split must have.
+    subtree_raising : bool
+        Whether pessimistic pruning may replace a node by its largest branch.
+    max_depth : int or None"""
+        + COMMON_PARAMETERS
+    )
+
+    def __init__(
+        self,
+        *,
+        confidence: float = 0.25,
+        min_cases: float = 2,
+        subtree_raising: bool = True,
+        max_depth: int | None = None,
+        pruning: str | None = "pessimistic",
+        cv: Any = 10,
+        pruning_rule: str = "min",
+        class_weight: Any = None,
+        costs: Any = None,
+        categorical_features: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
+        own_pruning = pessimism(self.confidence, self.pruning == "pessimistic", self.subtree_raising)
+        return C45(sample, self.max_depth, self.min_cases, own_pruning, threads)
+
+    def _pruning(self) -> Pruning:
+        return Pruning(None) if self.pruning == "pessimistic" else super()._pruning()  # the learner has done it
+
+
+_CHAID_PARAMETERS = """
+
+    Parameters
+    ----------
+    alpha_merge, alpha_split : float
+        Categories merge while some pair's p-value is above the first. A split needs one of at most the second.
+    bonferroni : bool
+        Adjust a split's p-value for the groupings and the columns that it was chosen from.
+    exhaustive : bool
+        Merge down to two groups, and keep the most significant grouping met on the way.
+    max_bins : int
+        A column of numbers or dates with more values is cut, once, into this many bins of about equal weight.
+    min_samples_split, min_samples_leaf : int or float
+        The fewest rows in a node to be split, and in a branch. Smaller groups join the one most like them.
+    max_depth : int or None"""
+
+
+class _Chaid(_MultiwayModel):
+    def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
+        min_leaf, min_split = (
+            min(count_of(size, n_rows), n_rows + 1) for size in (self.min_samples_leaf, self.min_samples_split)
+        )
+        merging = Merging(math.log(self.alpha_merge), min_leaf, bool(self.exhaustive), bool(self.bonferroni))
+        return Chaid(sample, self.max_depth, self.max_bins, min_split, self.alpha_split, merging, threads)
+
+
+class CHAIDClassifier(TreeClassifier, _Chaid):
+    __doc__ = "CHAID: merges categories and chooses splits by chi-square tests." + _CHAID_PARAMETERS + COMMON_PARAMETERS
+
+    def __init__(
+        self,
+        *,
+        alpha_merge: float = 0.05,
+        alpha_split: float = 0.05,
+        bonferroni: bool = True,
+        exhaustive: bool = False,
+        max_bins: int = 10,
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        pruning: str | None = None,
+        cv: Any = 10,
+        pruning_rule: str = "min",
+        class_weight: Any = None,
+        costs: Any = None,
+        categorical_features: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())
+
+
+class CHAIDRegressor(TreeRegressor, _Chaid):
+    __doc__ = (
+        "CHAID for amounts: merges categories and chooses splits by F tests." + _CHAID_PARAMETERS + COMMON_PARAMETERS
+    )
+
+    def __init__(
+        self,
+        *,
+        alpha_merge: float = 0.05,
+        alpha_split: float = 0.05,
+        bonferroni: bool = True,
+        exhaustive: bool = False,
+        max_bins: int = 10,
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        pruning: str | None = None,
+        cv: Any = 10,
+        pruning_rule: str = "min",
+        categorical_features: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self._keep_parameters(locals())

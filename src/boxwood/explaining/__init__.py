@@ -1,0 +1,1 @@
+"""Showing how a tree came about and what it does."""

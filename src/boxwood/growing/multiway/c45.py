@@ -1,0 +1,190 @@
+"""C4.5, release 8 (Quinlan 1993, 1996), with the constants of Weka's J48."""
+
+import math
+from collections.abc import Iterator
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+
+from boxwood.growing.multiway.coding import Coded
+from boxwood.growing.multiway.drafts import LEAF, NO_CUT, Draft
+from boxwood.growing.multiway.grower import Multiway, Work
+from boxwood.growing.multiway.raising import KEPT, Pessimism, point_to_templates, review_subtree
+from boxwood.growing.multiway.tables import SUMS, WEIGHT, Room, information, n_ln_n, sort_keys, tabulate
+from boxwood.growing.sample import Sample
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
+from boxwood.runtime.compiling import inlined, kernel
+
+TIE = 1e-6  # gains and ratios closer than this are equal
+AVERAGE_SLACK = 1e-3
+# A column with at least this many categories per case does not count toward the average gain.
+MANY_CATEGORIES = 0.3
+# Each side of a threshold needs this share of the known cases per class, within these limits.
+SIDE_SHARE, MOST_CASES_ASKED = 0.1, 25.0
+
+
+def pessimism(confidence: float, prunes: bool = True, raises: bool = False) -> Pessimism:
+    return Pessimism(float(confidence), NormalDist().inv_cdf(1 - confidence), bool(prunes), bool(raises))
+
+
+class C45(Multiway):
+    shares_missing = True
+    tabulates_ordered = False
+
+    def __init__(
+        self, sample: Sample, max_depth: int | None, min_cases: float, pruning: Pessimism, threads: int
+    ) -> None:
+        super().__init__(sample, max_depth, None, threads)
+        self.min_cases, self.pruning = float(min_cases), pruning
+        has_many = ~self.coded.is_ordered & (self.coded.n_codes >= MANY_CATEGORIES * self.weight.sum())
+        self.counts_in_average = ~has_many | has_many.all()
+
+    def splittable(self, nodes: Array) -> Flags:
+        return (nodes["errors"] > TIE) & (nodes["weight"] > 2 * self.min_cases - TIE)  # type: ignore[no-any-return]
+
+    def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:
+        _score_by_gain_ratio(self.coded, work.draft, node, columns, self.min_cases, work.scores, room)
+
+    def choose(self, work: Work, node: int) -> bool:
+        return _choose_by_ratio(work.draft.nodes, node, work.scores, self.counts_in_average)
+
+    def review(self, work: Work, node: int, is_raised: bool = False) -> Iterator[Any]:
+        branch = work.with_room(review_subtree, node, self.pruning, not is_raised)
+        if branch != KEPT:
+            yield self._regrow(work, node, branch)
+
+    def _regrow(self, work: Work, node: int, template: int) -> Iterator[Any]:
+        """Ask the template's questions of the node's rows, and prune the outcome."""
+        record, model = work.draft.nodes[node], work.draft.nodes[template]
+        record["column"], record["cut"] = model["column"], model["cut"]
+        children = self.divide(work, node)
+        point_to_templates(work.draft.nodes, node, template)
+        for child, below in zip(
+            children, work.draft.nodes["template"][children.start : children.stop].tolist(), strict=True
+        ):
+            if below != LEAF:
+                yield self._regrow(work, child, below)
+        yield from self.review(work, node, is_raised=True)
+
+
+@kernel
+def _score_by_gain_ratio(
+    coded: Coded, draft: Draft, node: int, columns: Ints, min_cases: float, scores: Array, room: Room
+) -> None:
+    """Gain is taken over the rows that have a value, and scaled by their share. The rest count as a branch in the ratio."""
+    record = draft.nodes[node]
+    rows, weights = draft.rows[record.start : record.end], draft.weights[record.start : record.end]
+    for column in columns:
+        score = scores[column]
+        score.cut = NO_CUT
+        if coded.is_ordered[column]:
+            count, tried = 2, _best_threshold(coded, column, rows, weights, min_cases, record.weight, score, room)
+        else:
+            count, has_missing = tabulate(coded, column, rows, weights, room)
+            count -= has_missing
+            large_enough = 0
+            for group in range(count):
+                large_enough += room.table[group, WEIGHT] > min_cases - TIE
+            tried = 1 if large_enough >= 2 else 0
+        score.is_valid = tried > 0
+        if score.is_valid:
+            gain, of_branches = information(room.table[:count], room.n_ln_n)
+            known = 0.0
+            for group in range(count):
+                known += room.table[group, WEIGHT]
+            whole, unknown = n_ln_n(record.weight, room.n_ln_n), record.weight - known
+            of_branches += (whole - n_ln_n(known, room.n_ln_n) - n_ln_n(unknown, room.n_ln_n)) / math.log(2)
+            # Naming one of the thresholds that were tried has a description length, which the gain must pay.
+            score.gain = (gain - math.log2(tried)) / record.weight
+            score.merit = score.gain * record.weight / of_branches
+            score.is_valid = score.gain > TIE or not coded.is_ordered[column]
+
+
+@inlined
+def _best_threshold(
+    coded: Coded,
+    column: int,
+    rows: Ints,
+    weights: Floats,
+    min_cases: float,
+    node_weight: float,
+    score: Record,
+    room: Room,
+) -> int:
+    """Leaves the two sides in the first rows of the table, and returns how many thresholds were allowed."""
+    codes, keys, table, known_terms = coded.codes[column], room.keys[0], room.table, room.n_ln_n
+    left, right, settled, whole = table[0], table[1], table[2], table[3]
+    for field in range(table.shape[1]):
+        left[field] = whole[field] = settled[field] = 0.0
+    count, known = 0, 0.0
+    for index in range(len(rows)):
+        if codes[rows[index]] != coded.n_codes[column]:
+            keys[np.uint64(count)] = np.int64(codes[rows[index]]) << 32 | index
+            whole[SUMS + np.uint32(coded.target[rows[index]])] += weights[index]
+            known += weights[index]
+            count += 1
+    least = SIDE_SHARE * known / coded.n_classes
+    least = min_cases if least <= min_cases else MOST_CASES_ASKED if least > MOST_CASES_ASKED else least
+    if known < 2 * least - TIE:
+        return 0
+    sort_keys(room, count, coded.n_codes[column])
+
+    # `terms` is Σ n ln n over both sides' classes, less its value at the start, as of the counts in `settled`.
+    changed, n_changed = room.keys[1], 0
+    swept = terms = best = 0.0
+    tried = best_end = 0
+    for place in range(count - 1):
+        index = np.uint32(keys[place])
+        field = SUMS + np.uint32(coded.target[rows[index]])
+        changed[np.uint64(n_changed)] = field
+        n_changed += left[field] == settled[field]
+        left[field] += weights[index]
+        swept += weights[index]
+        if keys[place] >> 32 == keys[place + 1] >> 32 or swept < least - TIE or known - swept < least - TIE:
+            continue
+        for item in range(n_changed):
+            stale = np.uint64(changed[item])
+            terms += n_ln_n(left[stale], known_terms) + n_ln_n(whole[stale] - left[stale], known_terms)
+            terms -= n_ln_n(settled[stale], known_terms) + n_ln_n(whole[stale] - settled[stale], known_terms)
+            settled[stale] = left[stale]
+        n_changed = 0
+        tried += 1
+        gain = terms + n_ln_n(known, known_terms) - n_ln_n(swept, known_terms) - n_ln_n(known - swept, known_terms)
+        if gain > best + TIE * node_weight * math.log(2):
+            best, best_end = gain, place + 1
+    if not best_end:
+        return 0
+
+    for field in range(table.shape[1]):
+        left[field] = right[field] = 0.0
+    for place in range(count):
+        index = np.uint32(keys[place])
+        table[np.uint64(place >= best_end), SUMS + np.uint32(coded.target[rows[index]])] += weights[index]
+        table[np.uint64(place >= best_end), WEIGHT] += weights[index]
+    score.cut = _observed_cut(coded.lowest[coded.first_code[column] :], keys[best_end - 1] >> 32, keys[best_end] >> 32)
+    return tried
+
+
+@inlined
+def _observed_cut(values: Floats, low: int, high: int) -> int:
+    """The threshold is the greatest value in the whole table that is not above the middle of the gap."""
+    middle = 0.5 * values[low] + 0.5 * values[high]
+    while high - low > 1:
+        probe = (low + high) >> 1
+        low, high = (probe, high) if values[probe] <= middle + 1e-12 * abs(middle) else (low, probe)
+    return low
+
+
+@kernel
+def _choose_by_ratio(nodes: Array, node: int, scores: Array, counts_in_average: Flags) -> bool:
+    """The highest gain ratio among the splits with at least average gain."""
+    total, counted, best = 0.0, 0, 0.0
+    for column in range(len(scores)):
+        if scores[column].is_valid and counts_in_average[column]:
+            total, counted = total + scores[column].gain, counted + 1
+    for column in range(len(scores) if counted else 0):
+        score = scores[column]
+        if score.is_valid and score.gain >= total / counted - AVERAGE_SLACK and score.merit > best + TIE:
+            best, nodes[node].column, nodes[node].cut = score.merit, column, score.cut
+    return best > 0

@@ -1,0 +1,83 @@
+"""CHAID (Kass 1980), and its exhaustive form (Biggs, de Ville and Suen 1991)."""
+
+import math
+
+import numpy as np
+
+from boxwood.growing.multiway.assembly import Grouping
+from boxwood.growing.multiway.coding import Coded
+from boxwood.growing.multiway.drafts import NO_CUT, Draft
+from boxwood.growing.multiway.grower import Multiway, Work
+from boxwood.growing.multiway.merging import Groups, Merging, log_partitions, make_groups, merge_categories
+from boxwood.growing.multiway.tables import Room, tabulate
+from boxwood.growing.sample import Sample
+from boxwood.runtime.arrays import Array, Flags, Ints
+from boxwood.runtime.compiling import kernel
+
+TIE = 1e-9  # relative, between logarithms of p-values
+
+
+class Chaid(Multiway):
+    def __init__(
+        self,
+        sample: Sample,
+        max_depth: int | None,
+        max_bins: int,
+        min_rows: int,
+        alpha: float,
+        merging: Merging,
+        threads: int,
+    ) -> None:
+        super().__init__(sample, max_depth, max_bins, threads)
+        self.min_rows, self.alpha, self.merging = max(min_rows, 2 * merging.min_rows), alpha, merging
+
+    def splittable(self, nodes: Array) -> Flags:
+        return (nodes["errors"] > 0) & (nodes["end"] - nodes["start"] >= self.min_rows)  # type: ignore[no-any-return]
+
+    def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:
+        self._merge(work, node, columns, work.scores, room)
+
+    def _merge(self, work: Work, node: int, columns: Ints, scores: Array, room: Room) -> tuple[Groups, int]:
+        groups = make_groups(room.table)
+        return groups, _score_by_merging(self.coded, work.draft, node, columns, self.merging, scores, room, groups)
+
+    def score_all(self, work: Work, node: int) -> None:
+        super().score_all(work, node)
+        if self.merging.bonferroni:  # the best of several columns is a multiple comparison too
+            merit = work.scores["merit"]
+            merit -= math.log(max(1, np.count_nonzero(work.scores["is_valid"])))
+
+    def choose(self, work: Work, node: int) -> bool:
+        merit = np.where(work.scores["is_valid"], work.scores["merit"], -np.inf)
+        best = merit.max()
+        if min(-best, 0) > math.log(self.alpha) or best == -np.inf:
+            return False
+        record = work.draft.nodes[node]
+        record["column"], record["cut"] = np.argmax(merit >= best - TIE * abs(best)), NO_CUT
+        return True
+
+    def grouping(self, work: Work, node: int) -> Grouping:
+        column, room = work.draft.nodes["column"][node : node + 1].copy(), work.rooms[0]
+        groups, count = self._merge(work, node, column, work.scores.copy(), room)
+        score = work.scores[column[0]]
+        test = score["gain"], score["dof"], score["residual_dof"], min(-score["merit"], 0.0)
+        group = np.unique(groups.best_leader[:count], return_inverse=True)[1]
+        return Grouping(room.keys[0, :count] >> 32, group.astype(np.int64), test)
+
+
+@kernel
+def _score_by_merging(
+    coded: Coded, draft: Draft, node: int, columns: Ints, merging: Merging, scores: Array, room: Room, groups: Groups
+) -> int:
+    """Returns the number of codes of the last column, whose groups are left in `groups.best_leader`."""
+    record = draft.nodes[node]
+    rows, weights = draft.rows[record.start : record.end], draft.weights[record.start : record.end]
+    count, classifies = 0, coded.n_classes > 0
+    for column in columns:
+        count, has_missing = tabulate(coded, column, rows, weights, room)
+        is_ordered, score = coded.is_ordered[column], scores[column]
+        n_groups = merge_categories(room.table, count, is_ordered, has_missing, classifies, merging, groups, score)
+        score.is_valid, score.cut = n_groups > 1, NO_CUT
+        if merging.bonferroni and score.is_valid:
+            score.merit -= log_partitions(count, n_groups, is_ordered, has_missing, merging.exhaustive, groups.log_p)
+    return count

@@ -1,0 +1,75 @@
+"""The pruning methods by name, for `pruning=` and for `prune`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boxwood.errors import BoxwoodError
+from boxwood.growing.multiway.c45 import pessimism
+from boxwood.growing.sample import Learner, Sample
+from boxwood.runtime.arrays import Flags
+from boxwood.shaping.bottom_up import prune_pessimistic, prune_reduced_error
+from boxwood.shaping.folds import assign_folds
+from boxwood.shaping.merging import merge_alike_leaves
+from boxwood.shaping.size_selection import prune_by_validation
+from boxwood.tree.structure import Tree
+
+METHODS = ("cost_complexity", "reduced_error", "pessimistic", "merge_leaves")
+RULES = ("min", "one_se")
+HELD_OUT_PART = 3  # reduced-error pruning during a fit holds out one row in this many
+
+
+@dataclass(frozen=True)
+class Pruning:
+    method: str | None
+    cv: Any = 10
+    rule: str = "min"
+    confidence: float = 0.25
+    is_absolute: bool = False  # score a regression tree by absolute error, not squared
+
+    def grow(self, learner: Learner, sample: Sample, threads: int) -> Tree:
+        if self.method != "reduced_error" or len(sample.target) < HELD_OUT_PART:
+            return self.apply(learner.grow(None, threads), learner, sample, threads)
+        held_out = _fold_numbers(sample, HELD_OUT_PART) == HELD_OUT_PART - 1
+        return self.apply(learner.grow(~held_out, threads), learner, sample.select(held_out), threads)
+
+    def apply(self, tree: Tree, learner: Any, sample: Any, threads: int) -> Tree:
+        """Only cost-complexity needs the learner, and only it and reduced-error the sample."""
+        match self.method:
+            case "cost_complexity" if len(sample.target) > 1:
+                folds = self._folds(sample)
+                return prune_by_validation(
+                    tree, learner, sample, folds, self.rule == "one_se", self.is_absolute, threads
+                )
+            case "reduced_error":
+                return prune_reduced_error(tree, sample, self.is_absolute)
+            case "pessimistic":
+                return prune_pessimistic(tree, pessimism(self.confidence))
+            case "merge_leaves":
+                return merge_alike_leaves(tree)
+        return tree
+
+    def _folds(self, sample: Sample) -> list[tuple[Flags, Flags]]:
+        if isinstance(self.cv, int | np.integer):
+            count = min(int(self.cv), len(sample.target))
+            numbers = _fold_numbers(sample, count)
+            return [(numbers != fold, numbers == fold) for fold in range(count)]
+        # A splitter counts the user's rows, those of no weight included.
+        given = np.ones(len(sample.target), np.bool_) if sample.given_rows is None else sample.given_rows
+        target = np.full(len(given), sample.target[0, 0])
+        target[given] = sample.target[:, 0]
+        splits = self.cv.split(np.empty((len(given), 1)), target) if hasattr(self.cv, "split") else self.cv
+        folds = []
+        for indices in splits:
+            masks = np.zeros((2, len(given)), np.bool_)
+            for mask, rows in zip(masks, indices, strict=True):
+                mask[rows] = True
+            folds.append((masks[0, given], masks[1, given]))
+        if not folds or not all(mask.any() for fold in folds for mask in fold):
+            raise BoxwoodError("cv must give at least one fold, each with rows to train on and rows to test on.")
+        return folds
+
+
+def _fold_numbers(sample: Sample, count: int) -> Any:
+    return assign_folds(len(sample.target), count, None if sample.n_classes is None else sample.target[:, 0])

@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BENCH_PYTHON ?= python3.13
+BENCH ?= trees
 
 .PHONY: demo test test-bounds lint bench
 
@@ -20,7 +21,7 @@ lint: $(VENV)/.installed-dev
 	$(VENV)/bin/mypy
 
 bench: .venv-bench/.installed
-	.venv-bench/bin/python -m benchmarks.trees $(ARGS)
+	.venv-bench/bin/python -m benchmarks.$(BENCH) $(ARGS)
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -19,7 +19,7 @@ WEKA_JAR = "/usr/share/java/weka.jar"
 J48 = """
 public class Time {
     public static void main(String[] paths) throws Exception {
-        weka.core.Instances rows = new weka.core.Instances(new java.io.BufferedReader(new java.io.FileReader(paths[0])));
+        var rows = new weka.core.Instances(new java.io.BufferedReader(new java.io.FileReader(paths[0])));
         rows.setClassIndex(rows.numAttributes() - 1);
         double best = 1e9, spent = 0;
         for (int run = 0; run < 3 && spent < 10; run++) {
@@ -35,12 +35,13 @@ public class Time {
 """
 RPART = """
 rows <- read.csv(commandArgs(TRUE)[1], stringsAsFactors = TRUE, na.strings = "?")
+grow <- function() rpart::rpart(target ~ ., rows, cp = 0, xval = 10, maxcompete = 0, maxsurrogate = 0)
 times <- c()
 while (length(times) < 3 && sum(times) < 10)
-    times <- c(times, system.time(rpart::rpart(target ~ ., rows, cp = 0, xval = 10, maxcompete = 0, maxsurrogate = 0))[3])
+    times <- c(times, system.time(grow())[3])
 cat(min(times))
 """
-MOST_SECONDS = 120
+MOST_SECONDS = 45
 
 
 def seconds_printed_by(*command):
@@ -87,7 +88,7 @@ def against_rpart(table, classifies, folder):
 
 
 def against_chaid(table, classifies, folder):
-    """The package does not bin, so both get numbers as deciles. Its merging is cubic, so no column has over 50 levels."""
+    """The package does not bin, so both get numbers as deciles. It is too slow for columns of over 50 levels."""
     import CHAID
 
     def deciles(name):

@@ -4,6 +4,7 @@ Each of five folds is the test set once; above 20,000 rows only the first is.
 """
 
 import argparse
+import re
 import warnings
 
 import numpy as np
@@ -15,12 +16,14 @@ from benchmarks.timing import geometric_mean, markdown
 
 CART = bw.DecisionTreeClassifier, bw.DecisionTreeRegressor
 RANDOM = bw.RandomSearchTreeClassifier, bw.RandomSearchTreeRegressor
+RPART_RULES = {"min_samples_split": 20, "min_samples_leaf": 7, "max_depth": 30}
 # Classifier and regressor, their parameters, and the peer to stand beside.
 ENTRIES = {
     "CART, full": (CART, {}, "sklearn_default"),
     "CART, 8 leaves": (CART, {"max_leaf_nodes": 8}, "sklearn_leaves_8"),
     "CART, cost-complexity": (CART, {"pruning": "cost_complexity"}, "rpart_cv"),
     "CART, cost-complexity, one SE": (CART, {"pruning": "cost_complexity", "pruning_rule": "one_se"}, "rpart_1se"),
+    "CART, cost-complexity, rpart's stopping rules": (CART, {"pruning": "cost_complexity", **RPART_RULES}, "rpart_cv"),
     "C4.5": ((bw.C45Classifier,), {}, "j48"),
     "ID3": ((bw.ID3Classifier,), {}, None),
     "CHAID": ((bw.CHAIDClassifier, bw.CHAIDRegressor), {}, None),
@@ -29,8 +32,10 @@ ENTRIES = {
 }
 
 
-def held_out(model, case):
-    table = pl.read_parquet(case.path)
+def held_out(model, case, note):
+    """A peer's note names any columns that it could not take. Then we go without them too."""
+    dropped = re.search(r"dropped (.+)", note or "")
+    table = pl.read_parquet(case.path).drop(dropped[1].split(" and ") if dropped else [])
     folds, results = case.folds(table), []
     for fold in range(5 if len(table) <= 20_000 else 1):
         train, test = table.filter(folds != fold), table.filter(folds == fold)
@@ -54,12 +59,13 @@ def main():
         parser.error("set BOXWOOD_DATA to the folder of real tables")
     peers = pl.read_csv(tables[0].path.parents[1] / "peer_quality.csv").drop_nulls(["score", "leaves"])
     recorded = {(peer, table): rest for peer, table, *rest in peers.select("peer", "table", "score", "leaves").rows()}
+    notes = {(peer, table): note for peer, table, note in peers.select("peer", "table", "note").rows()}
     lines = []
     for name, (estimators, parameters, peer) in ENTRIES.items():
         for task, estimator in zip(("classification", "regression"), estimators * (options.only in name), strict=False):
             cases = [case for case in tables if bool(case.classes) == (task == "classification")]
             cases = [case for case in cases if peer is None or (peer, case.path.stem) in recorded]
-            ours = {case: held_out(estimator(**parameters), case) for case in cases}
+            ours = {case: held_out(estimator(**parameters), case, notes.get((peer, case.path.stem))) for case in cases}
             groups = [(case.path.stem, [case]) for case in cases if options.by_table] + [
                 (f"{len(cases)} {task}", cases)
             ]

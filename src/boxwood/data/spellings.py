@@ -174,7 +174,8 @@ def _refuse_near_misses(cells: pl.Series, distinct: pl.Series) -> None:
             ):
                 raise BoxwoodError(
                     f"Column {cells.name!r} looks like {what}, such as {distinct[0]!r} and {distinct[-1]!r}, but no "
-                    f"one spelling fits them all. Correct it, or keep it as text: --text {cells.name!r} (text= in Python)."
+                    f"one spelling fits them all. Correct it, or keep it as text: --text {cells.name!r} "
+                    "(text= in Python)."
                 )
         elif (
             len(words) <= 5 and fits.sum() >= 5 * len(words) and cells.is_in(words.to_list()).sum() < cells.count() / 2

@@ -71,7 +71,7 @@ def variance_reduction(column: Any, y: Any, sample_weight: Any = None) -> float:
     group, target, weight = _rows(column, y, sample_weight)
     amounts = encode_amounts([target])[:, 0]
     amounts = amounts - amounts[0]
-    table = np.column_stack([np.bincount(group, weight * amounts**power) for power in (0, 0, 1, 2)])
+    table: Any = np.column_stack([np.bincount(group, weight * amounts**power) for power in (0, 0, 1, 2)])
     total, between, _ = between_groups_of(table, np.flatnonzero(table[:, WEIGHT]))
     return between / total
 

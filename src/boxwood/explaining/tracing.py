@@ -122,7 +122,7 @@ def _impurity_name(learner: Any, tree: Tree) -> str:
     return names.get(learner.settings.criterion, str(learner.settings.criterion).replace("_", " "))
 
 
-def _visits(tree: Tree, sample: Sample, max_depth: int | None) -> Iterator[tuple[int, tuple[str, ...], Ints, Floats]]:
+def _visits(tree: Tree, sample: Sample, max_depth: int | None) -> Iterator[tuple[int, tuple[str, ...], Ints, Any]]:
     """Each node in reading order, with its path, the rows that reach it, and how much of each."""
     row, end, share = map(np.concatenate, zip(*pieces_of(tree, sample.table), strict=True))
     pending: list[tuple[int, tuple[str, ...], Any, Any]] = [(0, (), np.arange(len(row)), end)]

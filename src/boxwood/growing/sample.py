@@ -45,7 +45,7 @@ class Sample:
         """Outputs by classes."""
         if self.costs is None:
             return self.class_weight
-        return regrets(self.costs) * (np.ones((1, 1)) if self.class_weight is None else self.class_weight)  # type: ignore[no-any-return]
+        return regrets(self.costs) * (np.ones((1, 1)) if self.class_weight is None else self.class_weight)
 
     def growth_weight(self) -> Floats | None:
         emphasis = self.emphasis()

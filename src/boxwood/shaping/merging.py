@@ -52,7 +52,7 @@ def _joined(tree: Tree, heir: Ints) -> Tree:
     kept = heir == np.arange(tree.node_count)
     new_id = (np.cumsum(kept) - 1).astype(np.int32)[heir]
 
-    def branch(nodes: Ints, child: Ints) -> Ints:
+    def branch(nodes: Ints, child: Ints) -> Any:
         return new_id[tree.first_child[nodes] + child] - new_id[tree.first_child[nodes]]
 
     def added(amounts: Any) -> Any:

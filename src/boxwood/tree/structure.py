@@ -221,7 +221,7 @@ class Tree:
 
     @property
     def weighted_impurity(self) -> Floats:
-        return self.impurity * (self.weighted_n_node_samples / self.weighted_n_node_samples[0])
+        return np.asarray(self.impurity * (self.weighted_n_node_samples / self.weighted_n_node_samples[0]))
 
     def split_gains(self, loss: Floats) -> Floats:
         """How much each node's split lowers a loss that is given per node. What is only rounding counts as 0."""

@@ -41,7 +41,7 @@ class C45(Multiway):
         self.counts_in_average = ~has_many | has_many.all()
 
     def splittable(self, nodes: Array) -> Flags:
-        return (nodes["errors"] > TIE) & (nodes["weight"] > 2 * self.min_cases - TIE)  # type: ignore[no-any-return]
+        return (nodes["errors"] > TIE) & (nodes["weight"] > 2 * self.min_cases - TIE)
 
     def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:
         _score_by_gain_ratio(self.coded, work.draft, node, columns, self.min_cases, work.scores, room)
@@ -72,7 +72,7 @@ class C45(Multiway):
 def _score_by_gain_ratio(
     coded: Coded, draft: Draft, node: int, columns: Ints, min_cases: float, scores: Array, room: Room
 ) -> None:
-    """Gain is taken over the rows that have a value, and scaled by their share. The rest count as a branch in the ratio."""
+    """Gain is over the rows that have a value, times their share. In the ratio, the rest count as a branch."""
     record = draft.nodes[node]
     rows, weights = draft.rows[record.start : record.end], draft.weights[record.start : record.end]
     for column in columns:
@@ -113,34 +113,28 @@ def _best_threshold(
     room: Room,
 ) -> int:
     """Leaves the two sides in the first rows of the table, and returns how many thresholds were allowed."""
-    codes, keys, table, known_terms = coded.codes[column], room.keys[0], room.table, room.n_ln_n
+    keys, amounts, table, known_terms = room.keys[0], room.amounts[0], room.table, room.n_ln_n
+    count = _list_in_order(coded, column, rows, weights, room)
     left, right, settled, whole = table[0], table[1], table[2], table[3]
     for field in range(table.shape[1]):
         left[field] = whole[field] = settled[field] = 0.0
-    count, known = 0, 0.0
-    for index in range(len(rows)):
-        if codes[rows[index]] != coded.n_codes[column]:
-            keys[np.uint64(count)] = np.int64(codes[rows[index]]) << 32 | index
-            whole[SUMS + np.uint32(coded.target[rows[index]])] += weights[index]
-            known += weights[index]
-            count += 1
+    known = 0.0
+    for place in range(count):
+        whole[np.uint32(keys[place])] += amounts[place]
+        known += amounts[place]
     least = SIDE_SHARE * known / coded.n_classes
     least = min_cases if least <= min_cases else MOST_CASES_ASKED if least > MOST_CASES_ASKED else least
-    if known < 2 * least - TIE:
-        return 0
-    sort_keys(room, count, coded.n_codes[column])
 
-    # `terms` is Σ n ln n over both sides' classes, less its value at the start, as of the counts in `settled`.
-    changed, n_changed = room.keys[1], 0
-    swept = terms = best = 0.0
+    # `terms` is Σ n ln n over both sides' classes, plus a constant, as of the counts in `settled`.
+    changed, n_changed, terms = room.keys[1], 0, n_ln_n(known, known_terms)
+    swept = best = 0.0
     tried = best_end = 0
     for place in range(count - 1):
-        index = np.uint32(keys[place])
-        field = SUMS + np.uint32(coded.target[rows[index]])
-        changed[np.uint64(n_changed)] = field
-        n_changed += left[field] == settled[field]
-        left[field] += weights[index]
-        swept += weights[index]
+        own = np.uint32(keys[place])
+        changed[np.uint64(n_changed)] = own
+        n_changed += left[own] == settled[own]
+        left[own] += amounts[place]
+        swept += amounts[place]
         if keys[place] >> 32 == keys[place + 1] >> 32 or swept < least - TIE or known - swept < least - TIE:
             continue
         for item in range(n_changed):
@@ -150,20 +144,51 @@ def _best_threshold(
             settled[stale] = left[stale]
         n_changed = 0
         tried += 1
-        gain = terms + n_ln_n(known, known_terms) - n_ln_n(swept, known_terms) - n_ln_n(known - swept, known_terms)
+        gain = terms - n_ln_n(swept, known_terms) - n_ln_n(known - swept, known_terms)
         if gain > best + TIE * node_weight * math.log(2):
             best, best_end = gain, place + 1
-    if not best_end:
+    if best <= math.log(tried + (tried == 0)):  # it cannot pay for its description
         return 0
 
     for field in range(table.shape[1]):
         left[field] = right[field] = 0.0
     for place in range(count):
-        index = np.uint32(keys[place])
-        table[np.uint64(place >= best_end), SUMS + np.uint32(coded.target[rows[index]])] += weights[index]
-        table[np.uint64(place >= best_end), WEIGHT] += weights[index]
+        table[np.uint64(place >= best_end), np.uint32(keys[place])] += amounts[place]
+    for field in range(SUMS, table.shape[1]):
+        left[WEIGHT], right[WEIGHT] = left[WEIGHT] + left[field], right[WEIGHT] + right[field]
     score.cut = _observed_cut(coded.lowest[coded.first_code[column] :], keys[best_end - 1] >> 32, keys[best_end] >> 32)
     return tried
+
+
+@inlined
+def _list_in_order(coded: Coded, column: int, rows: Ints, weights: Floats, room: Room) -> int:
+    """The known values in rising order: keys of code and table field, with their weights in `amounts`.
+
+    Where values are few, rows of the same value and class are added up instead of sorted.
+    """
+    codes, missing_code, classes = coded.codes[column], coded.n_codes[column], coded.n_classes
+    keys, amounts, cells = room.keys[0], room.amounts[0], room.amounts[1]
+    count = 0
+    if (missing_code + 1) * classes <= min(4 * len(rows), len(cells)):
+        for cell in range((missing_code + 1) * classes):
+            cells[cell] = 0.0
+        for index in range(len(rows)):
+            cells[np.uint64(codes[rows[index]] * classes + np.int64(coded.target[rows[index]]))] += weights[index]
+        for code in range(missing_code):
+            for label in range(classes):
+                keys[np.uint64(count)] = code << 32 | SUMS + label
+                amounts[np.uint64(count)] = amount = cells[code * classes + label]
+                count += amount > 0
+        return count
+    for index in range(len(rows)):
+        keys[np.uint64(count)] = np.int64(codes[rows[index]]) << 32 | index
+        count += codes[rows[index]] != missing_code
+    sort_keys(room, count, missing_code)
+    for place in range(count):
+        row = np.uint32(keys[place])
+        keys[place] += SUMS + np.int64(coded.target[rows[row]]) - row
+        amounts[place] = weights[row]
+    return count
 
 
 @inlined

@@ -45,7 +45,7 @@ class Chaid(Multiway):
         super().score_all(work, node)
         if self.merging.bonferroni:  # the best of several columns is a multiple comparison too
             merit = work.scores["merit"]
-            merit -= math.log(max(1, np.count_nonzero(work.scores["is_valid"])))
+            merit -= math.log(max(1, int(work.scores["is_valid"].sum())))
 
     def choose(self, work: Work, node: int) -> bool:
         merit = np.where(work.scores["is_valid"], work.scores["merit"], -np.inf)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.grower import FEWEST_SHARED_CELLS
 from boxwood.growing.multiway.assembly import Grouping, assemble
 from boxwood.growing.multiway.coding import code_table
 from boxwood.growing.multiway.drafts import DRAFT, LEAF, OUT_OF_ROOM, SCORE, Draft, divide, open_root
@@ -18,6 +17,7 @@ from boxwood.runtime.progress import progress_watcher
 from boxwood.runtime.threads import run_tasks
 from boxwood.tree.structure import Tree
 
+FEWEST_SHARED_CELLS = 30_000
 NO_GROUPS = np.empty(0, np.int64)
 
 
@@ -82,7 +82,7 @@ class Multiway(ABC):
         """Set the node's column and cut from the scores, unless it is to stay a leaf."""
 
     def splittable(self, nodes: Array) -> Flags:
-        return nodes["errors"] > 0  # type: ignore[no-any-return]
+        return nodes["errors"] > 0
 
     def grouping(self, work: Work, node: int) -> Grouping | None:
         """Which codes share a branch, if any do."""
@@ -125,7 +125,7 @@ class Multiway(ABC):
         if threads == 1 or (record["end"] - record["start"]) * len(self.columns) < FEWEST_SHARED_CELLS:
             self.score(work, node, self.columns, work.rooms[0])
         else:
-            shares = [self.columns[first :: 4 * threads].copy() for first in range(4 * threads)]
+            shares = [self.columns[first :: 2 * threads].copy() for first in range(2 * threads)]
             run_tasks(lambda worker, share: self.score(work, node, share, work.rooms[worker]), shares, threads)
 
     def divide(self, work: Work, node: int) -> range:

@@ -21,6 +21,7 @@ class Room(NamedTuple):
 
     slot_of: Ints  # per code: its row of the table, or -1
     keys: Ints  # two rows. After `list_codes`, the first has the codes present, in their upper halves
+    amounts: Floats  # two rows
     counts: Ints
     table: Floats
     n_ln_n: Floats
@@ -30,8 +31,9 @@ def make_room(coded: Coded, most_groups: int, n_ln_n: Floats) -> Room:
     return Room(
         np.full(int(coded.n_codes.max()) + 1, -1, np.int32),
         np.empty((2, coded.codes.shape[1] + 1), np.int64),
+        np.empty((2, coded.codes.shape[1] + 1)),
         np.empty(1 << DIGIT_BITS, np.int64),
-        np.empty((most_groups + 6, SUMS + (coded.n_classes or 2))),  # scans keep a few rows of their own
+        np.empty((most_groups + 4, SUMS + (coded.n_classes or 2))),  # scans keep a few rows of their own
         n_ln_n,
     )
 

@@ -68,7 +68,7 @@ class Real:
             pl.col(name) if kind.is_numeric() else pl.col(name).cast(str).rank("dense")
             for name, kind in X.schema.items()
         )
-        array = codes.cast(pl.Float64).fill_nan(None).fill_null(strategy="mean").to_numpy()
+        array = codes.cast(pl.Float64).fill_nan(None).fill_null(strategy="mean").fill_null(0).to_numpy()
         data = Data(
             X,
             array,
@@ -85,12 +85,11 @@ SYNTHETIC = [
     Synthetic(10_000, 500, 2),
     Synthetic(100_000, 10, 0),
     Synthetic(100_000, 100, 5),
-    Synthetic(100_000, 500, 2),
     Synthetic(200_000, 20, 2),
     Synthetic(200_000, 20, 26),
     Synthetic(200_000, 20, 0),
     Synthetic(500_000, 20, 2, rounded=True),
-    Synthetic(500_000, 20, 0, rounded=True),
+    Synthetic(200_000, 20, 0, rounded=True),
     Synthetic(1_000_000, 20, 2),
     Synthetic(2_000_000, 5, 2),
 ]

@@ -66,10 +66,14 @@ class Ydf:
         return {f"x{index}": column for index, column in enumerate(np.ascontiguousarray(data.array.T))}
 
     def fit(self, X, y):
-        self.model = self.learner.train({**X, "y": y})
+        self.model, self.is_too_large = self.learner.train({**X, "y": y}), False
 
     def predict(self, X):
-        answers = self.model.predict(X)
+        try:
+            answers = self.model.predict(X, use_slow_engine=self.is_too_large)
+        except ValueError:  # its fast engine has a limit on nodes
+            self.is_too_large = True
+            answers = self.model.predict(X, use_slow_engine=True)
         if not self.classifies:
             return answers
         labels = np.array(self.model.label_classes()).astype(int)

@@ -12,9 +12,9 @@ import numpy as np
 
 
 def best_time(job, seconds=1.5, most=200):
-    """The best of as many runs as fit in the time: at least three, unless they take over ten seconds in all."""
+    """The best of as many runs as fit in the time: at least three, unless they take over three seconds in all."""
     times = []
-    while len(times) < most and sum(times) < (seconds if len(times) >= 3 else 10):
+    while len(times) < most and sum(times) < (seconds if len(times) >= 3 else 3):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

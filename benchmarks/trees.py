@@ -5,6 +5,7 @@ import re
 import sys
 import warnings
 from importlib.metadata import version
+from pathlib import Path
 
 import joblib
 import numpy as np
@@ -30,14 +31,14 @@ def measure(library, cases):
             contender.fit(contender.prepare(few), few.y)  # compiles, or starts threads
             X = contender.prepare(train)
             seconds, memory = time_and_memory(lambda: contender.fit(X, train.y))  # noqa: B023
-            if seconds < 10:
-                seconds = min(seconds, best_time(lambda: contender.fit(X, train.y), 0.5))  # noqa: B023
+            if seconds < 3:
+                seconds = min(seconds, best_time(lambda: contender.fit(X, train.y), 0.15))  # noqa: B023
             row = contender.prepare(train.rows(slice(1)))
             results[case.name, label] = {
                 "fit": seconds,
                 "memory": memory / train.array.nbytes,
-                "predict": best_time(lambda: contender.predict(X), 0.3),  # noqa: B023
-                "one row": best_time(lambda: contender.predict(row), 0.05),  # noqa: B023
+                "predict": best_time(lambda: contender.predict(X), 0.1),  # noqa: B023
+                "one row": best_time(lambda: contender.predict(row), 0.02),  # noqa: B023
                 "score": (accuracy_score if case.classes else r2_score)(
                     test.y, contender.predict(contender.prepare(test))
                 ),
@@ -82,6 +83,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", metavar="PATTERN", help="tables whose names match")
     parser.add_argument("--peers", nargs="+", default=list(CONTENDERS)[1:], choices=list(CONTENDERS)[1:])
+    parser.add_argument("--raw", type=Path, metavar="FILE", help="keep the measurements here as they come")
     options = parser.parse_args()
     cases = [case for case in SYNTHETIC + real_tables() if re.search(options.only, case.name)]
     results = {library: {} for library in ["Boxwood", *options.peers]}
@@ -90,6 +92,8 @@ def main():
         for library in results if batch else ():
             print(f"{library}: {batch[0].name}{' and other small tables' * (len(batch) > 1)}", file=sys.stderr)
             results[library] |= in_new_process(measure, library, batch)
+            if options.raw:
+                options.raw.write_text(repr(results))
     packages = ["numba", "scikit-learn", "scikit-learn-intelex", "ydf"]
     print(
         f"{joblib.cpu_count()} cores; Python {sys.version.split()[0]}; "

@@ -124,7 +124,7 @@ def test_an_ambiguity_is_named_and_an_option_settles_it(read, content, cause, op
         ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "line 3 has 2 cells"),
         ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", "line 3 has 4 cells"),
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "never closed"),
-        (bytes(range(256)), "not Parquet, nor text"),
+        (bytes(range(256)), "is not text"),
     ],
 )
 def test_a_broken_file_names_itself_and_the_cause(read, content, cause):

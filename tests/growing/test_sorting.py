@@ -9,8 +9,8 @@ from boxwood.growing.sorting import dense_lists
 
 def assert_listed_in_order(table):
     lists = dense_lists(table, threads=2)
-    for column, entries, has_ties in zip(
-        table.T, lists.entries.reshape(table.shape[::-1]), lists.has_ties, strict=True
+    for column, entries, n_values in zip(
+        table.T, lists.entries.reshape(table.shape[::-1]), lists.n_values, strict=True
     ):
         order = np.argsort(column, kind="stable")
         values = column[order]
@@ -18,7 +18,7 @@ def assert_listed_in_order(table):
         np.testing.assert_array_equal(entries >> FLAG_BITS, order)
         np.testing.assert_array_equal(entries & NEW_VALUE > 0, is_new)
         np.testing.assert_array_equal(entries & MISSING > 0, np.isnan(values))
-        assert has_ties == (not is_new.all())
+        assert n_values == is_new.sum()
 
 
 @given(st.lists(st.floats() | st.sampled_from([1.0, np.nextafter(1, 2), np.nextafter(1, 0), -0.0, 0.0]), min_size=1))

@@ -27,7 +27,7 @@ def read_sheet(path: Path) -> pl.DataFrame:
     decoded = charset_normalizer.from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=10).best()
     text = "\0" if decoded is None else str(decoded)
     if "\0" in text:
-        raise BoxwoodError(f"{path} is not Parquet, nor text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8 CSV.")
+        raise BoxwoodError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, or as .parquet.")
     if "\n" not in text:
         text = text.replace("\r", "\n")
     if not text or text.isspace():

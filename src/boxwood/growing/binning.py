@@ -44,7 +44,7 @@ def bin_lists(lists: Lists, is_category: Flags, max_bins: int, weight: Floats) -
         pairs = np.column_stack((rows[starts - 1], rows[starts]))
         edges[column] = np.concatenate((edges.get(column, pairs[:0]), pairs[::-1, ::-1] if falling else pairs))
         if isinstance(lists, DenseLists):
-            lists.has_ties[column] = True
+            lists.n_values[column] = len(starts) + 1
     return edges
 
 

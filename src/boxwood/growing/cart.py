@@ -10,7 +10,7 @@ from boxwood.growing.assembly import class_totals, leaf_spans, node_arrays, send
 from boxwood.growing.binning import bin_lists
 from boxwood.growing.criteria.choice import Scoring, scoring_for
 from boxwood.growing.grower import Grower, Grown, Search
-from boxwood.growing.lists import keep_rows
+from boxwood.growing.lists import DenseLists, keep_rows
 from boxwood.growing.records import COLUMN, RULES
 from boxwood.growing.sample import Sample
 from boxwood.growing.sorting import sorted_lists
@@ -99,6 +99,7 @@ class Cart:
         width = self.sample.schema.width
         columns = np.zeros(width, COLUMN)
         columns["rank"] = np.arange(width)
+        columns["n_values"] = lists.n_values if isinstance(lists, DenseLists) else len(self.sample.target)
         if settings.seed is not None:
             np.random.default_rng(settings.seed).shuffle(columns["rank"])
         if settings.monotone is not None:

@@ -59,7 +59,7 @@ class DenseLists(NamedTuple):
     entries: Ints  # columns by positions, flattened
     n_rows: int
     columns: Ints  # those to work on
-    has_ties: Flags  # per column of the table
+    n_values: Ints  # distinct ones, per column of the table
 
     def span(self, node: Record) -> tuple[int, int]:
         return 0, len(self.columns)
@@ -81,10 +81,11 @@ class DenseLists(NamedTuple):
         for index in range(len(self.columns)):
             column = self.columns[index]
             entries = self.entries[column * self.n_rows + node.start : column * self.n_rows + node.end]
-            if self.has_ties[column] and _is_constant(entries):
+            has_ties = self.n_values[column] < self.n_rows
+            if has_ties and _is_constant(entries):
                 entries[0] = entries[np.uint64(right.start - node.start)] = CONSTANT
             else:
-                _partition(entries, shift, right.start, self.has_ties[column], spare)
+                _partition(entries, shift, right.start, has_ties, spare)
 
 
 @with_methods

@@ -82,6 +82,7 @@ RULES = np.dtype(
 COLUMN = np.dtype(
     [
         ("rank", np.int32),  # the lower wins a tie
+        ("n_values", np.int32),  # at most this many distinct ones
         ("slope", np.int32),  # its monotone constraint
     ]
 )

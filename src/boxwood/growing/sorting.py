@@ -48,7 +48,7 @@ def dense_lists(table: Any, threads: int) -> DenseLists:
     matrix = as_matrix(table)
     assert isinstance(matrix, Dense)
     entries = np.empty((n_columns, n_rows), np.uint32)
-    has_ties = np.empty(n_columns, np.bool_)
+    n_values = np.empty(n_columns, np.int64)
     # Keys take 12 bytes a cell: a third of the columns at once keeps them below half the table's size.
     threads = min(threads, max(2, n_columns // 3))
     together = min(CELLS_PER_LINE, n_columns // (3 * threads)) if table.flags.c_contiguous else 1
@@ -66,11 +66,11 @@ def dense_lists(table: Any, threads: int) -> DenseLists:
             for column_keys in keys:
                 _sort_keys(column_keys, row_mask)
         column = 0
-        while (column := _list_keys(keys, dropped, lossy, row_mask, column, entries[columns], has_ties[columns])) >= 0:
+        while (column := _list_keys(keys, dropped, lossy, row_mask, column, entries[columns], n_values[columns])) >= 0:
             _sort_in_two_passes(keys[column], dropped[column], row_mask)
 
     run_tasks(sort_block, spans(n_columns, block), threads)
-    return DenseLists(entries.ravel(), n_rows, np.arange(n_columns, dtype=np.int32), has_ties)
+    return DenseLists(entries.ravel(), n_rows, np.arange(n_columns, dtype=np.int32), n_values)
 
 
 def _sort_keys(keys: Ints, row_mask: int) -> None:
@@ -117,7 +117,7 @@ def _make_keys(table: Dense, first_column: int, row_mask: int, keys: Ints, dropp
 
 @kernel
 def _list_keys(
-    keys: Ints, dropped: Ints, lossy: Flags, row_mask: int, first_column: int, entries: Ints, has_ties: Flags
+    keys: Ints, dropped: Ints, lossy: Flags, row_mask: int, first_column: int, entries: Ints, n_values: Ints
 ) -> int:
     """Turn sorted keys into entries. Returns -1, or the first column that is too far from sorted to mend."""
     n_rows = keys.shape[1]
@@ -147,7 +147,7 @@ def _list_keys(
                 is_new = place == run_start or low_bits[position(listed[place - 1])] != low
                 listed[place] = entry | is_new * NEW_VALUE
                 distinct += is_new
-        has_ties[column] = distinct < n_rows
+        n_values[column] = distinct
     return -1
 
 

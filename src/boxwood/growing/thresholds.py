@@ -18,6 +18,8 @@ RISING, FALLING, ONLY_MISSING = 0, 1, 2
 WINS_BEFORE_SCOUTING = 6
 FEWEST_ROWS_TO_SCOUT = 400
 SCOUT_STEP = 64
+# Where values repeat about this often, a sweep goes from value to value, and skips the test at each row.
+LONG_RUN = 8
 
 
 @kernel
@@ -52,13 +54,14 @@ def _search_column(
     needed: float,
 ) -> None:
     has_missing = view.missing < view.stop
+    by_runs = frame.rows >= LONG_RUN * column.n_values
     bar = bar_for(node, needed)
     # Each stretch is swept on its own and, in the odd rounds, together with the missing rows.
     for sweep in range(0, 5 if has_missing else 1 + 2 * (view.turn < view.missing), 2 - has_missing):
         stretch = sweep >> 1
         start = view.begin if stretch == RISING else view.turn if stretch == FALLING else view.missing
         end = view.turn if stretch == RISING else view.missing if stretch == FALLING else view.stop
-        index, wins_so_far, scouting, may_scout = start, 0, False, end - start >= FEWEST_ROWS_TO_SCOUT
+        index, wins_so_far, scouting, may_scout = start, 0, False, end - start >= FEWEST_ROWS_TO_SCOUT and not by_runs
         side, is_fresh = Side(0, 0.0, 0.0, 0.0), True
         while index < end:
             first = last = index
@@ -66,7 +69,7 @@ def _search_column(
                 side = criterion.clear(frame)
             if is_fresh and sweep & 1:
                 first, last = view.missing, view.stop
-            elif scouting or bar < 0:  # below 0 any cut will do, even one whose gain is lost in rounding
+            elif scouting or by_runs or bar < 0:  # below 0 any cut will do, even one whose gain rounds away
                 index = last = _next_cut(entries, index + (SCOUT_STEP if scouting else 1), end)
             else:
                 side, index = _advance(criterion, frame, side, entries, index, end, bar)

@@ -14,7 +14,7 @@ from boxwood.tree.structure import Tree
 
 # Rows that descend together: their steps are independent, so the processor overlaps the loads.
 BLOCK, SPARSE_BLOCK = 128, 16
-STEPS_BETWEEN_SIFTS = 4
+STEPS_BETWEEN_SIFTS = 8
 MOST_ROWS_PER_TASK = 1 << 15
 FEWEST_ROWS_PER_TASK = 1 << 12
 

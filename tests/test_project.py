@@ -1,0 +1,44 @@
+"""The docs' examples run, and imports go one way."""
+
+import ast
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+LAYERS = ["errors", "runtime", "data", "tree", "growing", "shaping", "estimators", "exports", "explaining", "cli"]
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "(?:python|text|sh)")], ids=lambda page: page.name
+)
+def test_examples_run_and_print_what_the_page_shows(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    for code in blocks(page, "python"):
+        exec(code, {})
+    printed = capsys.readouterr().out
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("boxwood "):
+            command = [sys.executable, "-m", *shlex.split(line, comments=True)]
+            printed += subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout
+    for shown in blocks(page, "text"):
+        assert shown in printed
+
+
+def test_each_package_imports_only_from_those_below_it():
+    for path in (ROOT / "src" / "boxwood").glob("*/**/*.py"):
+        own = path.relative_to(ROOT / "src" / "boxwood").parts[0]
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("boxwood."):
+                assert LAYERS.index(node.module.split(".")[1]) <= LAYERS.index(own), f"{path} imports {node.module}"

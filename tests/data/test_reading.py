@@ -86,6 +86,11 @@ def test_codes_and_real_words_stay_text(read, cells):
     assert read("a,b\n" + "".join(f"{cell},x\n" for cell in cells))["a"].to_list() == cells
 
 
+def test_quotes_separators_and_line_breaks_inside_cells(read):
+    assert read('a,b\n5" disk,1\nx,2\n')["a"].to_list() == ['5" disk', "x"]
+    assert read('a,b\n"x, ""y""\nz",\nw,2\n').rows() == [('x, "y"\nz', None), ("w", 2)]
+
+
 def test_a_last_row_with_only_its_first_cell_is_data(read):
     assert read("a,b,c\nx,1,2\ny,3,4\nz,,\n")["a"].to_list() == ["x", "y", "z"]
 

@@ -1,10 +1,12 @@
 """Finding the table in a text file: its header, its rows, and the lines around it that are neither."""
 
+import contextlib
 import csv
 import io
 import itertools
 import re
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 
 import charset_normalizer
@@ -64,40 +66,33 @@ def _find_start(lines: list[str], separator: str) -> tuple[int, list[list[str]]]
 
 
 def _parse(body: str, separator: str, width: int, lines_before: int) -> pl.DataFrame:
+    """Polars reads a regular table fast. But it pads short lines silently, and refuses the quote in `5" disk`."""
     schema = {f"column_{number + 1}": pl.String for number in range(width)}
-    try:
-        cells = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
-        # Polars pads short rows, and takes a quote after a space for text: either needs a closer look.
-        if not cells.to_series(width - 1).has_nulls() and f'{separator} "' not in body:
-            return cells
-        if width > 1 and '"' not in body and body.count(separator) == (width - 1) * len(cells):
-            return cells
-    except pl.exceptions.PolarsError:
-        pass
+    if f'{separator} "' not in body:
+        with contextlib.suppress(pl.exceptions.PolarsError):
+            cells = pl.read_csv(body.encode(), has_header=False, separator=separator, schema=schema)
+            if not cells.to_series(width - 1).has_nulls():
+                return cells
+            in_cells = sum(cells.select(pl.all().str.count_matches(separator, literal=True).sum()).row(0))
+            if body.count(separator) - in_cells == (width - 1) * len(cells):
+                return cells
+    return pl.DataFrame(list(_checked_records(body, separator, width, lines_before)), schema=schema, orient="row")
+
+
+def _checked_records(body: str, separator: str, width: int, lines_before: int) -> Iterator[list[str | None]]:
+    """Line by line. Only empty lines, and notes that no row follows, may be short."""
     reader = csv.reader(io.StringIO(body, newline=""), delimiter=separator, skipinitialspace=True)
-    records, short_line, line = [], None, lines_before + 1
+    line, misfit = lines_before + 1, ""
     for record in reader:
-        if any(cell.strip() for cell in record[width:]):
-            short_line = short_line or (line, len(record))
-            break
-        if _filled(record) > 1 and (short_line or len(record) < width):
-            short_line = short_line or (line, len(record))
-            break
-        if _filled(record) == 1 and len(record) < width:  # a footer, unless more of the table follows
-            short_line = short_line or (line, len(record))
-        records.append([cell or None for cell in record[:width]] + [None] * (width - len(record)))
+        is_long = _filled(record[width:]) > 0
+        if not misfit and (is_long or (_filled(record) and len(record) < width)):
+            misfit = f"line {line} has {counted(len(record), 'cell')}, but the table has {counted(width, 'column')}."
+        if record and "\n" in record[-1] and body.endswith('"' + record[-1].replace('"', '""')):
+            raise BoxwoodError(f"a quotation mark in line {line} is never closed. Close it, or double it.")
+        if misfit and (is_long or _filled(record) > 1):
+            raise BoxwoodError(f"{misfit} Complete the line, or put quotes around cells that contain {separator!r}.")
+        yield [cell or None for cell in record[:width]] + [None] * (width - len(record))
         line = lines_before + reader.line_num + 1
-    else:
-        if (
-            not any(cell and cell.count("\n") > 1 and separator in cell for cell in records[-1])
-            or body.count('"') % 2 == 0
-        ):
-            return pl.DataFrame(records, schema=schema, orient="row")
-        raise BoxwoodError("a quotation mark near the end is never closed. Close it, or double it.")
-    raise BoxwoodError(
-        f"line {short_line[0]} has {counted(short_line[1], 'cell')}, but the table has {counted(width, 'column')}. "
-        f"Complete the line, or put quotes around cells that contain {separator!r}."
-    )
 
 
 def _without_blanks(cells: pl.DataFrame, path: Path) -> pl.DataFrame:

@@ -17,7 +17,7 @@ MISSING = 2
 # A node's first entry always starts a value. This in its place says that the column is constant there.
 CONSTANT = 0
 FLAG_BITS = 2
-TILE = 512
+TILE, FEWEST_FOR_TILES = 256, 24
 MOST_ROWS = (1 << (32 - FLAG_BITS)) - 1
 
 
@@ -138,20 +138,23 @@ def _partition(entries: Ints, shift: Ints, middle: int, has_ties: Any, spare: In
     boundary = np.uint32(middle << FLAG_BITS)
     n_left = n_right = np.uint64(0)
     pending = 3  # bit k: a new value has begun since child k last got an entry
+    if len(entries) < FEWEST_FOR_TILES:  # setting up the loops below would cost more than they save
+        for index in range(len(entries)):
+            entry = entries[index] + shift[position(entries[index])]
+            n_left, n_right, pending = _deal(entries, spare, entry, boundary, n_left, n_right, pending)
+        while n_right:
+            n_right -= np.uint64(1)
+            entries[n_left + n_right] = spare[n_right]
+        return np.int64(n_left)  # type: ignore[return-value]
     for start in range(0, len(entries), TILE):
-        tile = entries[start : start + TILE]
+        tile, flags = entries[start : start + TILE], pending
         for index in range(len(tile)):  # on its own, this loop has many cache misses in flight at once
+            flags |= tile[index] & NEW_VALUE
             tile[index] += shift[position(tile[index])]
-        if has_ties:
+        if has_ties and flags:
             for index in range(len(tile)):
-                entry = tile[index]
-                goes_right = np.int64(np.uint32(entry) >= boundary)
-                pending |= -(entry & NEW_VALUE)
-                entries[n_left] = spare[n_right] = entry | (pending >> goes_right) & NEW_VALUE
-                pending &= 2 - goes_right
-                n_right += np.uint64(goes_right)
-                n_left += np.uint64(1 - goes_right)
-        else:
+                n_left, n_right, pending = _deal(entries, spare, tile[index], boundary, n_left, n_right, pending)
+        else:  # every entry is flagged, or none is
             for index in range(len(tile)):
                 entries[n_left] = spare[n_right] = entry = tile[index]
                 n_right += np.uint64(np.uint32(entry) >= boundary)
@@ -159,6 +162,17 @@ def _partition(entries: Ints, shift: Ints, middle: int, has_ties: Any, spare: In
     for later in range(n_right):
         entries[n_left + later] = spare[later]
     return np.int64(n_left)  # type: ignore[return-value]
+
+
+@inlined
+def _deal(
+    entries: Ints, spare: Ints, entry: Any, boundary: Any, n_left: Any, n_right: Any, pending: int
+) -> tuple[Any, Any, int]:
+    """Write the entry for both children; only the count of the one that it belongs to goes up."""
+    goes_right = np.int64(np.uint32(entry) >= boundary)
+    pending |= -(entry & NEW_VALUE) & 3
+    entries[n_left] = spare[n_right] = entry | (pending >> goes_right) & NEW_VALUE
+    return n_left + np.uint64(1 - goes_right), n_right + np.uint64(goes_right), pending & 2 - goes_right  # type: ignore[return-value]
 
 
 @kernel

@@ -76,7 +76,9 @@ def _search_column(
             if first < last:
                 side = criterion.move_all(frame, side, entries[first:last])
             with_missing = sweep & 1 == 1 or stretch == ONLY_MISSING
-            if offer_cut(criterion, frame, side, view, node, rules, column, stretch == FALLING, with_missing):
+            if side.rows < frame.rows and offer_cut(
+                criterion, frame, side, view, node, rules, column, stretch == FALLING, with_missing
+            ):
                 bar = bar_for(node, node.grade)
                 wins_so_far += 1
                 scouting |= may_scout and wins_so_far > WINS_BEFORE_SCOUTING

@@ -172,7 +172,7 @@ def _deal(
     goes_right = np.int64(np.uint32(entry) >= boundary)
     pending |= -(entry & NEW_VALUE) & 3
     entries[n_left] = spare[n_right] = entry | (pending >> goes_right) & NEW_VALUE
-    return n_left + np.uint64(1 - goes_right), n_right + np.uint64(goes_right), pending & 2 - goes_right  # type: ignore[return-value]
+    return n_left + np.uint64(1 - goes_right), n_right + np.uint64(goes_right), pending & 2 - goes_right
 
 
 @kernel

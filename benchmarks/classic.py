@@ -4,6 +4,7 @@ Needs Debian's weka and r-cran-rpart, and a JDK. Only a peer's training is timed
 Our time includes encoding the frame.
 """
 
+import argparse
 import subprocess
 import tempfile
 import warnings
@@ -41,7 +42,7 @@ while (length(times) < 3 && sum(times) < 10)
     times <- c(times, system.time(grow())[3])
 cat(min(times))
 """
-MOST_SECONDS = 45
+MOST_SECONDS = 40
 
 
 def seconds_printed_by(*command):
@@ -112,6 +113,10 @@ def against_chaid(table, classifies, folder):
 def main():
     warnings.simplefilter("ignore")
     contests = {"C4.5 × J48": against_j48, "CHAID × CHAID package": against_chaid, "pruning × rpart": against_rpart}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", default="", help="contests whose names contain this")
+    only = parser.parse_args().only
+    contests = {name: contest for name, contest in contests.items() if only in name}
     lines, ratios = [], {name: [] for name in contests}
     for case in real_tables():
         if len(whole := pl.read_parquet(case.path)) < 10_000:
@@ -123,6 +128,7 @@ def main():
             if entry is not None:
                 model, table, theirs = entry
                 X, y = table.drop("target"), table["target"]
+                model.fit(X, y)  # compiles
                 ours = best_time(lambda: model.fit(X, y), 0.5)  # noqa: B023
                 ratios[name] += [theirs / ours] if theirs else []
                 lines[-1][name] = (

@@ -1,20 +1,18 @@
 """What is left to chance: the columns that a node searches, and the cuts of `splitter="random"`."""
 
-import sys
 from typing import Any
 
 import numpy as np
 
 from boxwood.growing.contest import ALL_COLUMNS, PERFECT, draw, grade_to_reach
 from boxwood.growing.criteria.base import Criterion
+from boxwood.growing.cut_points import LARGEST
 from boxwood.growing.lists import NEW_VALUE, Lists, View
 from boxwood.growing.records import ZERO_ROW
 from boxwood.growing.thresholds import offer_cut
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.matrices import Matrix
-
-LARGEST = sys.float_info.max
 
 
 @kernel

@@ -34,7 +34,7 @@ class Scoring(NamedTuple):
         return self.criterion._replace(swept=np.empty_like(self.criterion.swept))
 
 
-def _power_of_two_near(largest: float) -> float:
+def power_of_two_near(largest: float) -> float:
     """Dividing by it is exact, and keeps squares far from overflow and underflow."""
     return math.ldexp(1.0, math.frexp(largest)[1] - 1) if largest else 1.0
 
@@ -48,7 +48,7 @@ def _working_weights(weight: Floats | None, rows: int) -> tuple[Floats, float, b
         return NOTHING, largest, True
     if largest <= TABLE_FACTOR * rows >= weight.sum() and (weight == np.floor(weight)).all():
         return weight.copy(), 1.0, True
-    unit = _power_of_two_near(largest)
+    unit = power_of_two_near(largest)
     return np.maximum(weight / unit, 1e-150), unit, False  # a product of two must not underflow
 
 
@@ -79,7 +79,7 @@ def scoring_for(
             if kind is Entropy and whole:
                 kind, lookup = CountedEntropy, _entropy_terms(total_weight, outputs)
     else:
-        value_unit = _power_of_two_near(max(float(target.max()), -float(target.min())))
+        value_unit = power_of_two_near(max(float(target.max()), -float(target.min())))
         target = np.divide(target, value_unit, order="C")
         if name == "poisson":
             kind, unit = Poisson, value_unit
@@ -110,7 +110,7 @@ def _entropy_terms(most: float, outputs: int) -> Floats:
     counts = np.arange(most + 1)
     counts[0] = 1
     terms: Floats = counts * np.log(counts)
-    ceiling = 2 * _power_of_two_near(terms[-1] * outputs)
+    ceiling = 2 * power_of_two_near(terms[-1] * outputs)
     return terms + ceiling - ceiling
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from boxwood.data.schema import LEVELLED, ColumnKind
 from boxwood.growing.binning import bin_starts
+from boxwood.growing.criteria.choice import power_of_two_near
 from boxwood.growing.lists import FLAG_BITS, NEW_VALUE
 from boxwood.growing.sample import Sample
 from boxwood.growing.sorting import dense_lists
@@ -28,7 +29,6 @@ class Coded(NamedTuple):
 class Coding:
     coded: Coded
     highest: Floats  # beside `coded.lowest`
-    target_unit: float
 
 
 def code_table(sample: Sample, max_bins: int | None, threads: int) -> Coding:
@@ -62,7 +62,7 @@ def code_table(sample: Sample, max_bins: int | None, threads: int) -> Coding:
     run_tasks(code, range(width), threads)
     n_codes = np.array([len(values) for values in lowest])
     target = sample.target[:, 0].astype(np.float64)
-    unit = 1.0 if sample.n_classes is not None else float(2.0 ** (np.frexp(np.abs(target).max())[1] - 1))
+    unit = 1.0 if sample.n_classes is not None else power_of_two_near(np.abs(target).max())
     coded = Coded(
         codes,
         n_codes,
@@ -72,4 +72,4 @@ def code_table(sample: Sample, max_bins: int | None, threads: int) -> Coding:
         target / unit,
         0 if sample.n_classes is None else int(sample.n_classes[0]),
     )
-    return Coding(coded, np.concatenate(highest, dtype=np.float64), unit)
+    return Coding(coded, np.concatenate(highest, dtype=np.float64))

@@ -58,6 +58,11 @@ class Real:
     def name(self):
         return f"{self.path.stem} ({self.rows:,})"
 
+    @property
+    def is_numeric(self):
+        kinds = pl.read_parquet_schema(self.path)
+        return all(kind.is_numeric() for name, kind in kinds.items() if name != "target")
+
     def folds(self, table):
         return np.random.default_rng(0).permutation(len(table)) % 5
 

@@ -15,10 +15,18 @@ from benchmarks.cases import real_tables
 from benchmarks.timing import geometric_mean, markdown
 
 CART = bw.DecisionTreeClassifier, bw.DecisionTreeRegressor
+COMPACT = bw.CompactTreeClassifier, bw.CompactTreeRegressor
 RANDOM = bw.RandomSearchTreeClassifier, bw.RandomSearchTreeRegressor
 RPART_RULES = {"min_samples_split": 20, "min_samples_leaf": 7, "max_depth": 30}
-# Classifier and regressor, their parameters, and the peer to stand beside.
+# Classifier and regressor, their parameters, and the peer to stand beside, or one for each.
+LINEAR = {"max_leaf_nodes": 16, "splits": "linear"}
 ENTRIES = {
+    "Compact, 8 leaves": (COMPACT, {"max_leaf_nodes": 8}, "sklearn_leaves_8"),
+    "Compact, 16 leaves": (COMPACT, {"max_leaf_nodes": 16}, "sklearn_leaves_16"),
+    "Compact, auto": (COMPACT, {}, ("c50", "rpart_1se")),
+    "Compact, 16 linear leaves": (COMPACT[:1], LINEAR, "sklearn_leaves_64"),
+    "Compact, 16 linear leaves of any length": (COMPACT[:1], {**LINEAR, "max_terms": None}, "sklearn_default"),
+    "CART, 16 linear leaves": (CART[:1], LINEAR, "sklearn_leaves_16"),
     "CART, full": (CART, {}, "sklearn_default"),
     "CART, 8 leaves": (CART, {"max_leaf_nodes": 8}, "sklearn_leaves_8"),
     "CART, cost-complexity": (CART, {"pruning": "cost_complexity"}, "rpart_cv"),
@@ -33,7 +41,7 @@ ENTRIES = {
 
 
 def held_out(model, case, note):
-    """A peer's note names any columns that it could not take. Then we go without them too."""
+    """A peer's note names any columns that it could not take. Then our classic learners go without them too."""
     dropped = re.search(r"dropped (.+)", note or "")
     table = pl.read_parquet(case.path).drop(dropped[1].split(" and ") if dropped else [])
     folds, results = case.folds(table), []
@@ -61,11 +69,16 @@ def main():
     recorded = {(peer, table): rest for peer, table, *rest in peers.select("peer", "table", "score", "leaves").rows()}
     notes = {(peer, table): note for peer, table, note in peers.select("peer", "table", "note").rows()}
     lines = []
-    for name, (estimators, parameters, peer) in ENTRIES.items():
+    for name, (estimators, parameters, rivals) in ENTRIES.items():
         for task, estimator in zip(("classification", "regression"), estimators * (options.only in name), strict=False):
+            peer = rivals[task == "regression"] if isinstance(rivals, tuple) else rivals
             cases = [case for case in tables if bool(case.classes) == (task == "classification")]
             cases = [case for case in cases if peer is None or (peer, case.path.stem) in recorded]
-            ours = {case: held_out(estimator(**parameters), case, notes.get((peer, case.path.stem))) for case in cases}
+            cases = [case for case in cases if "splits" not in parameters or case.is_numeric]
+            handicaps = {} if estimator in COMPACT else notes
+            ours = {
+                case: held_out(estimator(**parameters), case, handicaps.get((peer, case.path.stem))) for case in cases
+            }
             groups = [(case.path.stem, [case]) for case in cases if options.by_table] + [
                 (f"{len(cases)} {task}", cases)
             ]

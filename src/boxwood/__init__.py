@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from boxwood.estimators.classic import CHAIDClassifier as CHAIDClassifier
     from boxwood.estimators.classic import CHAIDRegressor as CHAIDRegressor
     from boxwood.estimators.classic import ID3Classifier as ID3Classifier
+    from boxwood.estimators.compact import CompactTreeClassifier as CompactTreeClassifier
+    from boxwood.estimators.compact import CompactTreeRegressor as CompactTreeRegressor
     from boxwood.estimators.editing import prune as prune
     from boxwood.estimators.random_search import RandomSearchTreeClassifier as RandomSearchTreeClassifier
     from boxwood.estimators.random_search import RandomSearchTreeRegressor as RandomSearchTreeRegressor
@@ -37,6 +39,8 @@ _HOMES = {
     "C45Classifier": "estimators.classic",
     "CHAIDClassifier": "estimators.classic",
     "CHAIDRegressor": "estimators.classic",
+    "CompactTreeClassifier": "estimators.compact",
+    "CompactTreeRegressor": "estimators.compact",
     "DecisionTreeClassifier": "estimators.cart",
     "DecisionTreeRegressor": "estimators.cart",
     "ID3Classifier": "estimators.classic",

@@ -150,3 +150,19 @@ def test_trace_and_the_size_table(run):
     assert "* Outlook      0.247" in run("fit", tennis, "--target", "PlayTennis", "--model", "id3", "--trace").out
     assert "least error" in run("fit", PENGUINS, "--target", "species", "--set", "pruning=cost_complexity").out
     assert "only classifies" in run("fit", PENGUINS, "--target", "body_mass_g", "--model", "c45").err
+
+
+def test_the_default_chooses_a_size_and_says_what_smaller_trees_score(run):
+    out = run("fit", PENGUINS, "--target", "species").out
+    sizes, scores = (line.split()[1:] for line in out.split("Smaller trees")[1].splitlines()[1:3])
+    assert (sizes[0], int(sizes[-1])) == ("2", out.count("→"))
+    assert float(scores[0][:-1]) < 85 < float(scores[-1][:-1])
+    assert "·" in run("fit", PENGUINS, "--target", "species", "--splits", "linear", "--leaves", 3).out
+
+
+def test_only_the_top_of_a_large_tree_is_printed(run):
+    x = np.arange(2000)
+    pl.DataFrame({"x": x / 7, "y": x // 20 % 2}).write_csv("stripes.csv")
+    result = run("fit", "stripes.csv", "--target", "y", "--leaves", 100, "--set", "effort=0", "--out", "m")
+    assert "split further" in result.out
+    assert len(result.out.splitlines()) < 90 < run("show", "m").out.count("→")

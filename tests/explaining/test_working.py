@@ -63,7 +63,7 @@ def test_a_trace_prints_like_the_worked_example():
 @pytest.mark.parametrize("estimator", ESTIMATORS.values())
 def test_a_trace_agrees_with_the_tree(estimator, mixed):
     table, labels = mixed
-    model = estimator(max_depth=2, pruning=None)
+    model = estimator(max_depth=2, **{"pruning": None} if estimator is bw.C45Classifier else {})
     target = labels if is_classifier(model) else (labels == "yes") * 1.0
     tree, working = model.fit(table, target).tree_, bw.trace(model, table, target)
     assert sorted(step.node for step in working.steps) == list(range(tree.node_count))

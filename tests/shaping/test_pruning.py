@@ -24,7 +24,7 @@ def noisy(seed, rows=400):
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("estimator", ESTIMATORS.values())
+@pytest.mark.parametrize("estimator", [kind for kind in ESTIMATORS.values() if "pruning" in kind().get_params()])
 def test_any_tree_can_be_pruned_in_a_fit_or_afterwards(estimator, method, mixed, tmp_path):
     X, labels = mixed
     model = estimator(pruning=None)
@@ -142,3 +142,10 @@ def test_some_of_a_nodes_leaves_can_merge():
 def test_mistakes_are_named(arguments, cause):
     with pytest.raises(bw.BoxwoodError, match=cause):
         bw.prune(bw.DecisionTreeClassifier().fit([[0], [1]], [0, 1]), **arguments)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_compact_tree_can_be_pruned_afterwards(method):
+    X, y = noisy(0)
+    model = bw.CompactTreeClassifier(max_leaf_nodes=40, effort=0).fit(X, y)
+    assert 1 < bw.prune(model, *noisy(int(method == "reduced_error")), method).get_n_leaves() <= 40

@@ -17,16 +17,23 @@ from boxwood.errors import BoxwoodError, counted, suggestion
 if TYPE_CHECKING:
     import polars as pl
 
-DEFAULT_LEAVES = 8
-MOST_LINES = 200
+CART_LEAVES = 8
+MOST_LINES = 80
 
 
 class Learner(StrEnum):
+    COMPACT = "compact"
     CART = "cart"
     ID3 = "id3"
     C45 = "c45"
     CHAID = "chaid"
     RANDOM_SEARCH = "random-search"
+
+
+class Splits(StrEnum):
+    AXIS = "axis"
+    LINEAR = "linear"
+    QUADRATIC = "quadratic"
 
 
 class Task(StrEnum):
@@ -41,10 +48,12 @@ def _columns(help_text: str) -> Any:
 def fit(
     data: Data,
     target: Annotated[str, typer.Option(metavar="COL", help="The column to predict.")],
-    model: Annotated[Learner, typer.Option(help="The learner.")] = Learner.CART,
+    model: Annotated[Learner | None, typer.Option(help="The learner. [default: compact]")] = None,
     leaves: Annotated[
-        int | None, typer.Option(min=2, metavar="N", help=f"The most leaves, for cart. [default: {DEFAULT_LEAVES}]")
+        str | None,
+        typer.Option(metavar="N", help=f"The most leaves. [default: auto for compact, {CART_LEAVES} for cart]"),
     ] = None,
+    splits: Annotated[Splits | None, typer.Option(help="Conditions on one column, or on sums. [default: axis]")] = None,
     task: Annotated[Task | None, typer.Option(help="By default, inferred from the target.")] = None,
     ignore: Annotated[list[str] | None, _columns("Leave this column out.")] = None,
     keep: Annotated[list[str] | None, _columns("Use this column even if it looks like an ID.")] = None,
@@ -76,21 +85,25 @@ def fit(
     task = task or _infer_task(y)
     if task == Task.CLASSIFICATION and y.dtype.is_float():
         y = y.cast(int) if ((y % 1 == 0) & (y.abs() < 2**53)).all() else y.cast(str)
-    estimator = _estimator(model, task, leaves, len(table), settings or [])
+    model = model or _default_learner(task, settings or [])
+    estimator = _estimator(model, task, leaves, splits, len(table), settings or [])
 
-    from boxwood.estimators.validation import FOLDS, cross_validate
-    from boxwood.exports.scores import describe_score, describe_sizes
+    from boxwood.estimators.validation import cross_validate, folds_to_score
+    from boxwood.exports.scores import describe_score, describe_sizes, describe_smaller
 
     with announcing_compilation():
-        with progress("Fitting and scoring", FOLDS + 1) as step:
+        with progress("Fitting and scoring", folds_to_score(len(table)) + 1) as step:
             estimator.fit(X, y)
             step()
             score = cross_validate(estimator, X, y, step)
         depth = None if as_json else _depth_to_print(estimator.tree_)
         parts = {"trace": str(boxwood.trace(estimator, X, y, max_depth=depth))} if show_trace else {}
-        if estimator.tree_.size_curve is not None:
+        has_curve = estimator.tree_.size_curve is not None
+        if has_curve and model != Learner.COMPACT:
             parts["sizes"] = describe_sizes(estimator.tree_)
         parts["tree"] = boxwood.export_text(estimator, max_depth=depth)
+        if has_curve and model == Learner.COMPACT:
+            parts["sizes"] = describe_smaller(estimator.tree_)
     if out is not None:
         boxwood.save(estimator, out)
     if as_json:
@@ -133,18 +146,32 @@ def _infer_task(y: "pl.Series") -> Task:
     return Task(task)
 
 
-def _estimator(model: Learner, task: Task, leaves: int | None, n_rows: int, settings: list[str]) -> Any:
+def _default_learner(task: Task, settings: list[str]) -> Learner:
+    from boxwood.estimators.catalogue import FAMILIES
+
+    compact, cart = (FAMILIES[model][task == Task.REGRESSION]().get_params() for model in ("compact", "cart"))
+    for name in (setting.partition("=")[0] for setting in settings):
+        if name in cart and name not in compact:
+            notice(f"Model: cart, since compact has no parameter {name!r}.")
+            return Learner.CART
+    return Learner.COMPACT
+
+
+def _estimator(
+    model: Learner, task: Task, leaves: str | None, splits: Splits | None, n_rows: int, settings: list[str]
+) -> Any:
     from boxwood.estimators.catalogue import FAMILIES
 
     if task == Task.REGRESSION and len(FAMILIES[model]) == 1:
         raise BoxwoodError(f"--model {model} only classifies. Add --task classification, or use cart or chaid.")
-    if leaves and model != Learner.CART:
-        raise BoxwoodError(
-            f"--leaves applies to cart. For {model}, use --set max_depth=N or --set pruning=cost_complexity."
-        )
     estimator = FAMILIES[model][task == Task.REGRESSION]()
     known = estimator.get_params()
     chosen: dict[str, Any] = {"random_state": 0} if "random_state" in known else {}  # the same command, the same answer
+    if leaves is not None:
+        chosen["max_leaf_nodes"] = _leaf_limit(leaves, model, known)
+    if splits is not None and "splits" not in known:
+        raise BoxwoodError(f"--splits does not apply to {model}. Use --model compact or cart.")
+    chosen |= {"splits": splits.value} if splits else {}
     for setting in settings:
         name, equals, value = setting.partition("=")
         if not equals:
@@ -153,10 +180,22 @@ def _estimator(model: Learner, task: Task, leaves: int | None, n_rows: int, sett
             raise BoxwoodError(f"--model {model} has no parameter {name!r} for {task}. {suggestion(name, known)}")
         chosen[name] = _literal(value)
     if model == Learner.CART:
-        # Pruning chooses the size itself. A leaf of a row or two is an anecdote.
-        chosen.setdefault("max_leaf_nodes", leaves or (None if chosen.get("pruning") else DEFAULT_LEAVES))
+        chosen.setdefault("max_leaf_nodes", None if chosen.get("pruning") else CART_LEAVES)
+    if model in (Learner.COMPACT, Learner.CART):  # a leaf of a row or two is an anecdote
         chosen.setdefault("min_samples_leaf", min(5, 1 + n_rows // 50))
     return estimator.set_params(**chosen)
+
+
+def _leaf_limit(leaves: str, model: Learner, known: dict[str, Any]) -> int | str:
+    if "max_leaf_nodes" not in known:
+        raise BoxwoodError(
+            f"--leaves does not apply to {model}. Use --set max_depth=N or --set pruning=cost_complexity."
+        )
+    if leaves == "auto" and model == Learner.COMPACT:
+        return leaves
+    if not leaves.isdecimal() or int(leaves) < 2:
+        raise BoxwoodError(f"--leaves takes a whole number from 2 up or, for compact, auto. Got {leaves!r}.")
+    return int(leaves)
 
 
 def _literal(text: str) -> Any:

@@ -1,12 +1,13 @@
 """What every single-tree estimator does once it has a tree."""
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import DataConversionWarning, NotFittedError
 from sklearn.utils.metadata_routing import UNUSED
 
 from boxwood.data.encoding import encode_table, learn_table
@@ -33,14 +34,16 @@ from boxwood.tree.structure import SIZE_CURVE, Tree
 
 FEWEST_CELLS_FOR_THREADS = 30_000
 
-COMMON_PARAMETERS = """
+_PRUNING_PARAMETERS = """
     pruning : None, "cost_complexity", "reduced_error", "pessimistic" or "merge_leaves"
         How to make the grown tree smaller: to the size that cross-validates best; on a held-out third of the
         rows; by C4.5's estimate (classifiers); or by joining sibling leaves that decide alike.
     cv : int, splitter or list of (train, test) indices
         The folds of cost-complexity pruning.
     pruning_rule : "min" or "one_se"
-        Take the size with the least error, or the smallest within one standard error of it.
+        Take the size with the least error, or the smallest within one standard error of it."""
+
+SHARED_PARAMETERS = """
     class_weight : dict, list of dicts, "balanced" or None
         For classifiers. Reweights the classes, in the splits and in `predict_proba`.
     costs : matrix or None
@@ -51,6 +54,7 @@ COMMON_PARAMETERS = """
     n_jobs : int or None
         Threads. None is all cores. The tree is the same for any number.
     """
+COMMON_PARAMETERS = _PRUNING_PARAMETERS + SHARED_PARAMETERS
 
 
 class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -123,12 +127,12 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     @property
     def pruning_table_(self) -> Any:
-        """After cost-complexity pruning: a Polars frame of each size that was tried, with its errors."""
+        """Where validation chose the size: a Polars frame of each size that was tried, with its errors."""
         import polars as pl
 
         tree = fitted_tree(self)
         if tree.size_curve is None:
-            raise AttributeError("pruning_table_ exists only after pruning='cost_complexity'.")
+            raise AttributeError("pruning_table_ exists only after pruning='cost_complexity' or max_leaf_nodes='auto'.")
         table = pl.DataFrame(tree.size_curve, list(SIZE_CURVE), orient="row").cast({"leaves": pl.Int64})
         return table.with_columns(chosen=pl.col("leaves") == tree.n_leaves)
 
@@ -181,6 +185,22 @@ class TreeModel(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        return tags
+
+
+class OneOutputModel(TreeModel):
+    def _check_sample(self, sample: Sample, y: Any) -> None:
+        if sample.target.shape[1] > 1:
+            raise BoxwoodError(
+                f"{type(self).__name__} predicts one output, but y has {sample.target.shape[1]} columns."
+            )
+        if isinstance(y, np.ndarray) and y.ndim == 2:  # as scikit-learn asks of such estimators
+            message = "A column-vector y was passed when a 1d array was expected. It is read as y.ravel()."
+            warnings.warn(message, DataConversionWarning, stacklevel=4)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = False
         return tags
 
 

@@ -11,12 +11,23 @@ from boxwood.errors import BoxwoodError, counted, suggestion
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of, words
 from boxwood.growing.cart import Cart, Settings
+from boxwood.growing.formulas.proposal import Slanting
 from boxwood.growing.sample import Learner, Sample
 from boxwood.runtime.arrays import Array, Flags, Ints
 from boxwood.shaping.cost_complexity import collapse_alphas, pruned_at, pruning_path
 from boxwood.tree.structure import Tree
 
-_SHARED_PARAMETERS = """
+SHAPE_PARAMETERS = """
+    splits : "axis", "linear" or "quadratic"
+        A condition is on one column; or may also be on a weighted sum of number columns; or on one with squares
+        and products too. The richer condition is taken only where it earns its terms.
+    max_terms : int or None
+        The most terms in one such sum.
+    monotonic_cst : list, dict by column name, or None
+        1 where the prediction may only rise with a column, -1 where it may only fall, else 0. Such a column
+        is in no sum."""
+
+_CART_PARAMETERS = """
     splitter : "best" or "random"
         Search every cut of a column, or try one at random.
     max_depth, max_leaf_nodes : int or None
@@ -33,8 +44,6 @@ _SHARED_PARAMETERS = """
         Matters only with `max_features` or `splitter="random"`.
     ccp_alpha : float
         Prune branches that lower the impurity by no more than this per added leaf.
-    monotonic_cst : list, dict by column name, or None
-        1 where the prediction may only rise with a column, -1 where it may only fall, else 0.
     max_bins : int or None
         Cut each column only between this many bins of about equal weight. None is exact."""
 
@@ -65,8 +74,9 @@ class _Cart(TreeModel):
             max_features=max_features,
             max_leaf_nodes=self.max_leaf_nodes and min(int(self.max_leaf_nodes), n_rows + 1),
             min_impurity_decrease=float(self.min_impurity_decrease),
-            monotone=_monotone_directions(self.monotonic_cst, sample),
+            monotone=monotone_directions(self.monotonic_cst, sample),
             max_bins=self.max_bins and min(int(self.max_bins), n_rows + 1),
+            slanting=slanting_of(self),
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)) if is_random else None,
         )
         cart = Cart(sample, settings, threads, reusable)
@@ -90,7 +100,15 @@ class _Cart(TreeModel):
 _ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 
 
-def _monotone_directions(given: Any, sample: Sample) -> Ints | None:
+def slanting_of(model: Any) -> Slanting | None:
+    return (
+        None
+        if model.splits == "axis"
+        else Slanting(model.splits == "quadratic", model.max_terms and int(model.max_terms))
+    )
+
+
+def monotone_directions(given: Any, sample: Sample) -> Ints | None:
     if given is None:
         return None
     schema = sample.schema
@@ -119,7 +137,8 @@ class DecisionTreeClassifier(TreeClassifier, _Cart):
     ----------
     criterion : "gini", "entropy", "log_loss" or "chi_square"
         What splits are scored by. "log_loss" is entropy, in bits; "chi_square" is Pearson's statistic."""
-        + _SHARED_PARAMETERS
+        + _CART_PARAMETERS
+        + SHAPE_PARAMETERS
         + COMMON_PARAMETERS
     )
 
@@ -143,6 +162,8 @@ class DecisionTreeClassifier(TreeClassifier, _Cart):
         monotonic_cst: Any = None,
         categorical_features: Any = None,
         costs: Any = None,
+        splits: str = "axis",
+        max_terms: int | None = 5,
         max_bins: int | None = None,
         pruning: str | None = None,
         cv: Any = 10,
@@ -160,7 +181,8 @@ class DecisionTreeRegressor(TreeRegressor, _Cart):
     ----------
     criterion : "squared_error", "absolute_error" or "poisson"
         The loss that splits lower. Leaves predict the median for absolute error, else the mean."""
-        + _SHARED_PARAMETERS
+        + _CART_PARAMETERS
+        + SHAPE_PARAMETERS
         + COMMON_PARAMETERS
     )
 
@@ -185,6 +207,8 @@ class DecisionTreeRegressor(TreeRegressor, _Cart):
         ccp_alpha: float = 0.0,
         monotonic_cst: Any = None,
         categorical_features: Any = None,
+        splits: str = "axis",
+        max_terms: int | None = 5,
         max_bins: int | None = None,
         pruning: str | None = None,
         cv: Any = 10,

@@ -3,10 +3,12 @@
 from boxwood.estimators.base import TreeModel
 from boxwood.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from boxwood.estimators.classic import C45Classifier, CHAIDClassifier, CHAIDRegressor, ID3Classifier
+from boxwood.estimators.compact import CompactTreeClassifier, CompactTreeRegressor
 from boxwood.estimators.random_search import RandomSearchTreeClassifier, RandomSearchTreeRegressor
 
 # By the command line's name for the learner: the classifier, and the regressor if there is one.
 FAMILIES: dict[str, tuple[type[TreeModel], ...]] = {
+    "compact": (CompactTreeClassifier, CompactTreeRegressor),
     "cart": (DecisionTreeClassifier, DecisionTreeRegressor),
     "id3": (ID3Classifier,),
     "c45": (C45Classifier,),

@@ -1,14 +1,12 @@
 """ID3, C4.5 and CHAID, with their published defaults."""
 
 import math
-import warnings
 from typing import Any, ClassVar
 
 import numpy as np
-from sklearn.exceptions import DataConversionWarning
 
 from boxwood.errors import BoxwoodError
-from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
+from boxwood.estimators.base import COMMON_PARAMETERS, OneOutputModel, TreeClassifier, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, count_of, whole
 from boxwood.growing.multiway.c45 import C45, pessimism
 from boxwood.growing.multiway.chaid import Chaid
@@ -18,22 +16,18 @@ from boxwood.growing.sample import Learner, Sample
 from boxwood.shaping.pruning import Pruning
 
 
-class _MultiwayModel(TreeModel):
+class _MultiwayModel(OneOutputModel):
     _parameter_rules: ClassVar = {**PARAMETERS, "max_bins": (whole(2),)}
 
     def _check_sample(self, sample: Sample, y: Any) -> None:
         name = type(self).__name__
         if not isinstance(sample.table, np.ndarray):
             raise BoxwoodError(f"{name} does not take sparse input. Pass X.toarray(), or use a DecisionTree.")
-        if sample.target.shape[1] > 1:
-            raise BoxwoodError(f"{name} predicts one output, but y has {sample.target.shape[1]} columns.")
-        if isinstance(y, np.ndarray) and y.ndim == 2:  # as scikit-learn asks of such estimators
-            message = "A column-vector y was passed when a 1d array was expected. It is read as y.ravel()."
-            warnings.warn(message, DataConversionWarning, stacklevel=4)
+        super()._check_sample(sample, y)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.target_tags.multi_output = False
+        tags.input_tags.sparse = False
         return tags
 
 

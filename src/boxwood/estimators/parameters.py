@@ -45,6 +45,10 @@ SEQUENCE = Allowed("a list", lambda value: hasattr(value, "__len__") and not isi
 
 PARAMETERS: dict[str, tuple[Allowed, ...]] = {
     "splitter": (words("best", "random"),),
+    "splits": (words("axis", "linear", "quadratic"),),
+    "max_terms": (NONE, whole(1)),
+    "effort": (number(0, 1000),),
+    "shrinkage": (number(0, 10**9),),
     "max_depth": (NONE, whole(1)),
     "min_samples_split": (whole(2), SHARE),
     "min_samples_leaf": (whole(1), Allowed("a fraction between 0 and 1", lambda value: _is_share(value) and value < 1)),

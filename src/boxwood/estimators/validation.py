@@ -13,18 +13,23 @@ from boxwood.errors import BoxwoodWarning
 from boxwood.shaping.folds import assign_folds
 
 FOLDS = 5
+FEWEST_FOR_ONE_FOLD = 100_000  # from this many rows, a fifth of them gives a close enough score
 
 
 @dataclass(frozen=True)
 class Score:
-    """Over all rows, each predicted by a model that did not see it."""
+    """Over rows that were each predicted by a model that did not see it."""
 
     metric: str  # "accuracy" or "r2"
     value: float
     baseline: float  # of always predicting the training folds' commonest class or mean
-    folds: int
+    folds: int  # 1 if only a fifth of the rows were held out
     mean_error: float | None = None  # absolute, for regression
     baseline_mean_error: float | None = None
+
+
+def folds_to_score(n_rows: int) -> int:
+    return 1 if n_rows >= FEWEST_FOR_ONE_FOLD else min(FOLDS, n_rows)
 
 
 def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[], None] = lambda: None) -> Score | None:
@@ -38,6 +43,7 @@ def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[], None] = 
     truth = (encode_labels(columns)[0] if classifies else encode_amounts(columns))[:, 0]
     folds = assign_folds(n_rows, n_folds, truth if classifies else None)  # type: ignore[arg-type]
     predicted, guessed = np.empty_like(truth), np.empty_like(truth)
+    n_folds = folds_to_score(n_rows)
     for fold in range(n_folds):
         held_out = folds == fold
         # Held-out rows get no weight, so that every fold's model knows the same classes and categories.
@@ -48,6 +54,7 @@ def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[], None] = 
         predicted[held_out] = np.searchsorted(fitted.classes_, answers) if classifies else answers
         guessed[held_out] = np.bincount(truth[~held_out]).argmax() if classifies else truth[~held_out].mean()
         after_fold()
+    truth, predicted, guessed = (answers[folds < n_folds] for answers in (truth, predicted, guessed))
     if classifies:
         return Score("accuracy", float(np.mean(predicted == truth)), float(np.mean(guessed == truth)), n_folds)
 

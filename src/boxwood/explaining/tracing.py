@@ -153,6 +153,7 @@ def _candidates(learner: Any, sample: Sample, rows: Ints, shares: Floats) -> lis
         "max_depth": 1,
         "random_cuts": False,
         "max_features": None,
+        "slanting": None,
         "max_leaf_nodes": None,
         "min_impurity_decrease": 0,
     }

@@ -10,7 +10,7 @@ from boxwood.errors import BoxwoodError, ModelFileError
 from boxwood.runtime.files import replacing
 
 MAGIC = b"BOXWOOD\0"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 # Magic, format version, packed size, unpacked size. A SHA-256 of these and the payload follows.
 HEADER = struct.Struct("<8sIQQ")
 DIGEST_SIZE = 32

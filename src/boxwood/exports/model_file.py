@@ -127,6 +127,9 @@ def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:
     parts |= {
         name: unpack_array(arrays[name], np.float64, ndim) for name, ndim in OPTIONAL_ARRAYS.items() if name in arrays
     }
+    if "terms.node" in arrays:  # format 1 had no origins
+        zeros = pack_array(np.zeros(len(unpack_array(arrays["terms.node"], np.int32, 1))))
+        arrays = {"terms.origin": zeros, "terms.factor_origin": zeros, **arrays}
     for name, empty in SIDE_TABLES.items():
         if f"{name}.node" in arrays:
             columns = zip(empty._fields, empty, strict=True)

@@ -6,20 +6,39 @@ from boxwood.estimators.validation import Score
 from boxwood.exports.wording import number
 from boxwood.tree.structure import Tree
 
-MOST_SIZES_SHOWN = 15
+MOST_SIZES_SHOWN, MOST_SMALLER_SHOWN = 15, 6
 
 
 def describe_score(score: Score | None) -> str:
     if score is None:
         return "There is no score: one row is too few to hold any out."
-    method = f"{score.folds}-fold cross-validation"
+    method = f"by {score.folds}-fold cross-validation" if score.folds > 1 else "on a held-out fifth of the rows"
     if score.metric == "accuracy":
-        return f"Accuracy by {method}: {score.value:.1%}. Baseline (always the commonest class): {score.baseline:.1%}."
+        return f"Accuracy {method}: {score.value:.1%}. Baseline (always the commonest class): {score.baseline:.1%}."
     error, baseline_error = (number(float(f"{size:.4g}")) for size in (score.mean_error, score.baseline_mean_error))
     return (
-        f"R² by {method}: {score.value:.3f}, with a mean absolute error of {error}. "
+        f"R² {method}: {score.value:.3f}, with a mean absolute error of {error}. "
         f"Baseline (always the mean): {score.baseline:z.3f}, with {baseline_error}."
     )
+
+
+def describe_smaller(tree: Tree) -> str:
+    """What a compact tree's smaller rivals scored in the folds that chose its size."""
+    assert tree.size_curve is not None
+    leaves, _, training, errors, _ = tree.size_curve.T
+    if tree.n_leaves == 1:
+        return f"No tree of up to {leaves[-1]:,.0f} leaves did clearly better than none in validation.\n"
+    aims = np.geomspace(2, tree.n_leaves, MOST_SMALLER_SHOWN)
+    shown = np.unique(np.abs(np.log(leaves[:, None] / aims)).argmin(axis=0))
+    if not tree.is_classifier:
+        name, scores = "R²", [f"{1 - error / training[0]:z.3f}" for error in errors[shown]]
+    elif tree.costs is None and tree.class_weight is None:
+        name, scores = "accuracy", [f"{1 - error:.1%}" for error in errors[shown]]
+    else:
+        name, scores = "cost a row", [f"{error:.3g}" for error in errors[shown]]
+    rows = ("leaves", [f"{size:,.0f}" for size in leaves[shown]]), (name, scores)
+    lines = [f"  {label:{len(name) + 4}}" + "".join(f"{cell:>8}" for cell in cells) for label, cells in rows]
+    return "\n".join(["Smaller trees, in the validation that chose the size (a little flattering):", *lines]) + "\n"
 
 
 def describe_sizes(tree: Tree) -> str:

@@ -13,6 +13,7 @@ from boxwood.tree.conditions import Branch, InRange, InSet, Term
 # Past this, the branch that takes the leftovers says so instead of listing them.
 MOST_LISTED = 8
 _NEEDS_QUOTES = re.compile(r"^$|^\s|\s$|,| or |^(missing|not |any other)")
+_LOOKS_LIKE_ALGEBRA = re.compile(r"^[\d.]*$|[+−·²]| - ")
 
 
 def number(value: float) -> str:
@@ -56,11 +57,21 @@ def _limit(value: float, column: Column) -> str:
     return f"{moment.item() if isinstance(moment.item(), datetime.datetime) else moment} UTC"
 
 
+def _measured_from(name: str, origin: float) -> str:
+    """A name that could be misread as part of the formula is quoted."""
+    name = f'"{name}"' if _LOOKS_LIKE_ALGEBRA.search(name) else name
+    return f"({name} {'−' if origin > 0 else '+'} {number(abs(origin))})" if origin else name
+
+
 def _formula(terms: tuple[Term, ...], schema: Schema) -> str:
     text = ""
     for term in terms:
-        names = [printable(schema.name(column)) for column in term.columns]
-        factors = [f"{names[0]}²"] if len(names) == 2 and term.columns[0] == term.columns[1] else names
+        names = [
+            _measured_from(printable(schema.name(column)), origin)
+            for column, origin in zip(term.columns, term.origins, strict=True)
+        ]
+        is_square = len(names) == 2 and len(set(zip(term.columns, term.origins, strict=True))) == 1
+        factors = [f"{names[0]}²"] if is_square else names
         size = [] if abs(term.coefficient) == 1 else [number(abs(term.coefficient))]
         sign = (" − " if term.coefficient < 0 else " + ") if text else "−" * (term.coefficient < 0)
         text += sign + "·".join(size + factors)

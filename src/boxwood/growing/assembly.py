@@ -7,6 +7,7 @@ import numpy as np
 from boxwood.data.schema import Schema
 from boxwood.growing.criteria.choice import Scoring
 from boxwood.growing.cut_points import cut_points
+from boxwood.growing.formulas.formula import terms_table
 from boxwood.growing.grower import Grown
 from boxwood.growing.records import NO_ROW, NO_SPLIT, NONE_MISSING, ZERO_ROW
 from boxwood.runtime.arrays import Array, Floats, Ints
@@ -54,7 +55,10 @@ def node_arrays(
         run_tasks(convert, last_few, threads)
         made.resize(last_few[0].start, refcheck=False)
     arrays["kind"][levels.node] = Kind.CATEGORY
-    return {**arrays, "levels": levels}
+    slanted = [node for node in grown.formulas if arrays["n_children"][node]]
+    arrays["kind"][slanted], arrays["feature"][slanted] = Kind.FORMULA, NO_COLUMN
+    arrays["threshold"][slanted] = [grown.formulas[node][1] for node in slanted]
+    return {**arrays, "levels": levels, "terms": terms_table({node: grown.formulas[node][0] for node in slanted})}
 
 
 def _levels(grown: Grown, matrix: Matrix) -> Levels:
@@ -68,7 +72,7 @@ def _levels(grown: Grown, matrix: Matrix) -> Levels:
 
 
 def _thresholds(made: Array, matrix: Matrix, schema: Schema, edge_values: dict[int, Floats]) -> Floats:
-    cut = np.flatnonzero((made["column"] != NO_SPLIT) & ~made["by_category"])
+    cut = np.flatnonzero((made["column"] >= 0) & ~made["by_category"])
     columns, high_rows = made["column"][cut], made["high_row"][cut]
     low, high = _cells(matrix, made["low_row"][cut], columns), _cells(matrix, high_rows, columns)
     points = cut_points(schema, columns, low, high)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from boxwood.growing.records import NO_SPLIT
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel
 
@@ -34,7 +35,7 @@ def _choose(made: Array, keys: Ints, budget: int, heap: Ints, chosen: Flags) -> 
         while heap[hole] >= 0:  # the hole sinks, and is left as a free place
             child = 2 * hole + (heap[2 * hole + 1] > heap[2 * hole])
             heap[hole], hole = heap[child], child
-        for side in range(2 if made[node].column >= 0 else 0):
+        for side in range(2 if made[node].column != NO_SPLIT else 0):
             size += 1
             key, hole = keys[made[node].first_child + side], size
             while hole > 1 and heap[hole >> 1] < key:

@@ -9,6 +9,8 @@ import numpy as np
 from boxwood.growing.assembly import class_totals, leaf_spans, node_arrays, send_missing_to_heavier
 from boxwood.growing.binning import bin_lists
 from boxwood.growing.criteria.choice import Scoring, scoring_for
+from boxwood.growing.formulas.proposal import Slanting
+from boxwood.growing.formulas.rival import Rival
 from boxwood.growing.grower import Grower, Grown, Search
 from boxwood.growing.lists import DenseLists, keep_rows
 from boxwood.growing.records import COLUMN, RULES
@@ -35,6 +37,7 @@ class Settings:
     min_impurity_decrease: float = 0.0
     monotone: Ints | None = None
     max_bins: int | None = None
+    slanting: Slanting | None = None
     seed: int | None = None  # None if nothing is left to chance
 
 
@@ -104,7 +107,10 @@ class Cart:
             np.random.default_rng(settings.seed).shuffle(columns["rank"])
         if settings.monotone is not None:
             columns["slope"] = settings.monotone
-        search = Search(settings.max_leaf_nodes, settings.max_features or width, settings.seed or 0, threads)
+        rival = None
+        if settings.slanting is not None:
+            rival = Rival(self.sample, settings.slanting, settings.monotone, settings.max_features)
+        search = Search(settings.max_leaf_nodes, settings.max_features or width, settings.seed or 0, threads, rival)
         rules = _rules(settings, scoring, len(scoring.criterion.rows))
         return Grower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
 

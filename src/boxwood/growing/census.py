@@ -1,5 +1,6 @@
 """Filling in a tree's counts, predictions and impurities by sending its training rows down it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,8 +13,26 @@ from boxwood.tree.routing import route
 from boxwood.tree.structure import ClassTotals, Tree
 
 
-def with_statistics(tree: Tree, sample: Sample, growth_weight: Floats) -> Tree:
-    """For one output. Impurity is entropy or variance. The tree's node weights must be right already."""
+def entropies(class_weights: Floats) -> Floats:
+    """In bits, along the last axis."""
+    shares = class_weights / class_weights.sum(axis=-1, keepdims=True)
+    return np.abs((shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1))  # type: ignore[no-any-return]
+
+
+def ginis(class_weights: Floats) -> Floats:
+    shares = class_weights / class_weights.sum(axis=-1, keepdims=True)
+    return (shares * (1 - shares)).sum(axis=-1)  # type: ignore[no-any-return]
+
+
+def weighed(tree: Tree, sample: Sample, growth_weight: Floats) -> Tree:
+    at_ends = np.bincount(route(tree, sample.table), growth_weight, tree.node_count)
+    return replace(tree, weighted_n_node_samples=summed_up(tree, at_ends))
+
+
+def with_statistics(
+    tree: Tree, sample: Sample, growth_weight: Floats, class_impurity: Callable[[Floats], Floats] = entropies
+) -> Tree:
+    """For one output. A regression tree's impurity is variance. The tree's node weights must be right already."""
     leaf, target = route(tree, sample.table), sample.target[:, 0]
     counts = summed_up(tree, np.bincount(leaf, minlength=tree.node_count)).astype(np.int64)
     if sample.n_classes is None:
@@ -27,7 +46,7 @@ def with_statistics(tree: Tree, sample: Sample, growth_weight: Floats) -> Tree:
         true += np.bincount(cell, share * sample.weights()[row], len(true))
         emphasised += np.bincount(cell, share * growth_weight[row], len(true))
     node, slot = np.divmod(np.flatnonzero(true).astype(np.int32), np.int32(width))
-    impurity = entropies(summed_up(tree, emphasised.reshape(-1, width)))
+    impurity = class_impurity(summed_up(tree, emphasised.reshape(-1, width)))
     totals = ClassTotals(node, slot, true[true > 0])
     return replace(tree, n_node_samples=counts, class_totals=totals, impurity=impurity, **sample.decision_rules())
 
@@ -37,12 +56,6 @@ def summed_up(tree: Tree, at_ends: Array) -> Floats:
     amounts = np.array(at_ends, np.float64, order="C")
     walks.add_up(tree.parent, amounts.reshape(tree.node_count, -1))
     return amounts
-
-
-def entropies(class_weights: Floats) -> Floats:
-    """In bits, along the last axis."""
-    shares = class_weights / class_weights.sum(axis=-1, keepdims=True)
-    return np.abs((shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1))  # type: ignore[no-any-return]
 
 
 def _means_and_variances(tree: Tree, leaf: Array, target: Floats, weight: Floats) -> tuple[Floats, Floats]:

@@ -8,7 +8,7 @@ import numpy as np
 from boxwood.growing.contest import ALL_COLUMNS, LAST_PRIORITY, draw, grade_of
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.lists import FLAG_BITS
-from boxwood.growing.records import NO_ROW, NO_SPLIT
+from boxwood.growing.records import BY_FORMULA, NO_ROW, NO_SPLIT
 from boxwood.growing.thresholds import mark_threshold
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
@@ -70,7 +70,7 @@ def divide(
     made: Array,
     moves: Moves,
 ) -> None:
-    """Move each split node's left rows before its right ones. Category splits are marked already."""
+    """Move each split node's left rows before its right ones. Category and formula splits are marked already."""
     for index in range(len(nodes)):
         node = nodes[index]
         if node.column == NO_SPLIT:
@@ -78,7 +78,7 @@ def divide(
         record = made[node.id]
         record.column, record.missing_child = node.column, node.missing_child
         record.first_child, record.by_category = first_id + node.first_child, node.by_category
-        if not node.by_category:
+        if not node.by_category and node.column != BY_FORMULA:
             mark_threshold(entries, rows, node, record, moves.goes_right)
         goes_right, shift = moves.goes_right[node.start : node.end], moves.shift[node.start : node.end]
         n_left = _find_shifts(goes_right, shift)
@@ -148,9 +148,10 @@ def narrow_bounds(nodes: Array, children: Array, columns: Array, made: Array, va
         if node.column == NO_SPLIT:
             continue
         low, high = children[node.first_child], children[node.first_child + 1]
-        if columns[node.column].slope < 0:
+        slope = 0 if node.column == BY_FORMULA else columns[node.column].slope
+        if slope < 0:
             low, high = high, low
-        if columns[node.column].slope and made[node.id].high_row != NO_ROW:
+        if slope and made[node.id].high_row != NO_ROW:
             low.upper = high.lower = _clip(0.5 * values[low.id, 0] + 0.5 * values[high.id, 0], node)
         for child in (low, high):
             values[child.id, 0] = _clip(values[child.id, 0], child)

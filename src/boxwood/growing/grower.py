@@ -17,6 +17,8 @@ from boxwood.growing.chance import draw_columns, try_random_thresholds
 from boxwood.growing.contest import PERFECT, keep_winners
 from boxwood.growing.criteria.choice import Scoring
 from boxwood.growing.dividing import Moves, divide, narrow_bounds, open_nodes, plan_children, share_nodes
+from boxwood.growing.formulas.formula import Formula
+from boxwood.growing.formulas.rival import Rival
 from boxwood.growing.lists import DenseLists, Lists, follow_splits
 from boxwood.growing.records import MADE, NO_SPLIT, NODE
 from boxwood.growing.thresholds import search_thresholds
@@ -41,6 +43,7 @@ class Search:
     columns_per_node: int
     seed: int
     threads: int
+    rival: Rival | None = None
 
 
 class Grown(NamedTuple):
@@ -48,6 +51,7 @@ class Grown(NamedTuple):
     values: Floats
     levels: Ints  # node, a row that has the category, child
     surplus: Flags | None  # nodes that best-first growth split, and then had no room for
+    formulas: dict[int, tuple[Formula, float]]  # by node, with the threshold
 
 
 class _Share(NamedTuple):
@@ -92,7 +96,7 @@ class Grower:
         self.levels = [self.marks.levels]
 
     def grow(self) -> Grown:
-        nodes = self._root()
+        nodes = self._challenged(self._root())
         surplus = None
         if self.search.max_leaves is None:
             while len(nodes):
@@ -101,7 +105,13 @@ class Grower:
         elif nodes["column"][0] != NO_SPLIT:
             surplus = self._grow_best_first(nodes, self.search.max_leaves)
         self._resize(self.n_nodes)
-        return Grown(self.made, self.values, np.concatenate(self.levels), surplus)
+        return Grown(
+            self.made,
+            self.values,
+            np.concatenate(self.levels),
+            surplus,
+            self.search.rival.found if self.search.rival else {},
+        )
 
     def _grow_best_first(self, fresh: Array, max_leaves: int) -> Flags:
         """Split at once every node that would be chosen if no better ones turned up below the others."""
@@ -183,7 +193,16 @@ class Grower:
         if marks:
             self.levels.append(marks.levels)
         self._search(nodes, children, rows, largest)
-        return children
+        return self._challenged(children)
+
+    def _challenged(self, nodes: Array) -> Array:
+        if rival := self.search.rival:
+
+            def challenge(worker: int, index: int) -> None:
+                rival.challenge(self.criteria[worker], nodes, index, self.rules, self.moves.goes_right)
+
+            run_tasks(challenge, np.flatnonzero(nodes["is_open"]).tolist(), self.search.threads)
+        return nodes
 
     def _search(self, parents: Array, children: Array, rows: int, largest: int) -> None:
         """Follow the parents' splits in the lists, and find the children's best splits."""

@@ -59,6 +59,7 @@ MADE = np.dtype(
 )
 
 NO_SPLIT = -1  # as `column`
+BY_FORMULA = -2  # as `column`: its rows are marked already
 NONE_MISSING = -1  # as `missing_child`
 ZERO_ROW = -1  # as a row: one of a sparse column's unstored zeros
 NO_ROW = -2  # as `high_row`: the cut lies above every value, and parts the missing from the rest

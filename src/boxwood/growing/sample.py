@@ -9,6 +9,8 @@ from boxwood.data.schema import Schema
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.tree.structure import Tree
 
+MOST_REPEATS = 10**6
+
 
 class Learner(Protocol):
     """Bound to one sample, so that sorting and binning are done once however many trees it grows."""
@@ -56,6 +58,20 @@ class Sample:
 
     def weights(self) -> Floats:
         return np.ones(len(self.target)) if self.weight is None else self.weight
+
+    def rows_per_weight(self) -> float:
+        """Whole weights count rows. Others are only relative, and the average row counts as one."""
+        if self.weight is None or (self.weight.max() < MOST_REPEATS and (self.weight % 1 == 0).all()):
+            return 1.0
+        return float(1 / self.weight.mean())
+
+    def counts(self) -> Floats:
+        """The growth weights, scaled to add up to the number of rows that the sample stands for."""
+        weight = self.growth_weight()
+        if weight is None:
+            return self.weights()
+        weight = weight if weight.any() else self.weights()
+        return weight * float(self.weights().sum() * self.rows_per_weight() / weight.sum())
 
     def decision_rules(self) -> dict[str, Any]:
         """The arguments of `Tree` that turn class totals into predictions."""

@@ -3,11 +3,12 @@
 import functools
 import os
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from typing import TypeVar
 
 Task = TypeVar("Task")
+Result = TypeVar("Result")
 
 # The pool starts threads only as they are needed, so this is a ceiling and costs nothing.
 _MOST_THREADS = 1024
@@ -65,6 +66,17 @@ def run_tasks(work: Callable[[int, Task], object], tasks: Iterable[Task], thread
             wait(started)
     for helper in started:
         helper.result()
+
+
+def map_tasks(work: Callable[[int, Task], Result], tasks: Sequence[Task], threads: int) -> list[Result]:
+    """As `run_tasks`, with the results in order."""
+    results: dict[int, Result] = {}
+
+    def keep(worker: int, index: int) -> None:
+        results[index] = work(worker, tasks[index])
+
+    run_tasks(keep, range(len(tasks)), threads)
+    return [results[index] for index in range(len(tasks))]
 
 
 def spans(total: int, size: int) -> list[slice]:

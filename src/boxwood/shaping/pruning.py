@@ -38,7 +38,7 @@ class Pruning:
         """Only cost-complexity needs the learner, and only it and reduced-error the sample."""
         match self.method:
             case "cost_complexity" if len(sample.target) > 1:
-                folds = self._folds(sample)
+                folds = self.folds(sample)
                 return prune_by_validation(
                     tree, learner, sample, folds, self.rule == "one_se", self.is_absolute, threads
                 )
@@ -50,7 +50,7 @@ class Pruning:
                 return merge_alike_leaves(tree)
         return tree
 
-    def _folds(self, sample: Sample) -> list[tuple[Flags, Flags]]:
+    def folds(self, sample: Sample) -> list[tuple[Flags, Flags]]:
         if isinstance(self.cv, int | np.integer):
             count = min(int(self.cv), len(sample.target))
             numbers = _fold_numbers(sample, count)

@@ -64,6 +64,7 @@ def _check_conditions(tree: Tree) -> None:
     _require(
         _within(tree.n_children - cut_count, 1, 3)[tree.kind == Kind.INTERVALS], "intervals and children do not match"
     )
+    _require(np.isfinite(np.concatenate(tree.terms[3:])), "a term is not a number")
     factors = tree.terms.factor[tree.terms.factor != NO_COLUMN]
     _require(_within(np.append(tree.terms.column, factors), 0, tree.n_features), "a term's column is out of range")
 

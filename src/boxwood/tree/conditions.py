@@ -11,6 +11,7 @@ from boxwood.tree.structure import NO_COLUMN, Kind, Tree, entries_of
 class Term:
     coefficient: float
     columns: tuple[int, ...]  # one, or two to multiply
+    origins: tuple[float, ...]  # what is first taken from each
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,9 @@ def _conditions(tree: Tree, node: int) -> list[Condition]:
     if kind == Kind.FORMULA:
         terms = zip(*(entries.tolist() for entries in entries_of(tree.terms, node)[1:]), strict=True)
         subject = tuple(
-            Term(coefficient, (first,) if factor == NO_COLUMN else (first, factor))
-            for first, factor, coefficient in terms
+            Term(coefficient, (first, factor)[:count], tuple(origins[:count]))
+            for first, factor, coefficient, *origins in terms
+            for count in [1 if factor == NO_COLUMN else 2]
         )
     cuts = entries_of(tree.cuts, node).upper.tolist() if kind == Kind.INTERVALS else [float(tree.threshold[node])]
     limits = [None, *cuts] + [None] * (int(tree.n_children[node]) - len(cuts))

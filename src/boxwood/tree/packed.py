@@ -70,7 +70,7 @@ class AnyConditions(NamedTuple):
     keys: Floats  # category codes, then the upper ends of intervals
     level_child: Ints
     term_columns: Ints
-    coefficients: Floats
+    term_numbers: Floats  # coefficient, and the two origins
 
     def next_node(self, table: Matrix, row: int, node: int) -> Any:
         kind, step, start = self.kind[node], self.steps[node], self.spans[node, 0]
@@ -101,9 +101,10 @@ class WithFormulas(AnyConditions):
             return table.at(row, self.steps[node].question >> FLAG_BITS)
         total = 0.0
         for term in range(self.spans[node, 0], self.spans[node, 1]):
-            product = self.coefficients[term] * table.at(row, self.term_columns[term, 0])
+            numbers = self.term_numbers[term]
+            product = numbers[0] * (table.at(row, self.term_columns[term, 0]) - numbers[1])
             factor = self.term_columns[term, 1]
-            total += product * table.at(row, factor) if factor >= 0 else product
+            total += product * (table.at(row, factor) - numbers[2]) if factor >= 0 else product
         return total
 
 
@@ -141,7 +142,7 @@ def pack(tree: Tree, place: Ints) -> Packed:
         np.concatenate((tree.levels.code, tree.cuts.upper)),
         read_only(tree.levels.child),
         np.where(term_columns >= 0, place[term_columns], -1),
-        read_only(tree.terms.coefficient),
+        np.column_stack((tree.terms.coefficient, tree.terms.origin, tree.terms.factor_origin)),
     )
 
 

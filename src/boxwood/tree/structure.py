@@ -42,12 +42,17 @@ class Cuts(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """coefficient × column × factor, added in this order. A linear term's factor is `NO_COLUMN`."""
+    """coefficient × (column − origin) × (factor − factor_origin), added in this order.
+
+    A linear term's factor is `NO_COLUMN`.
+    """
 
     node: Ints = np.empty(0, np.int32)
     column: Ints = np.empty(0, np.int32)
     factor: Ints = np.empty(0, np.int32)
     coefficient: Floats = np.empty(0)
+    origin: Floats = np.empty(0)
+    factor_origin: Floats = np.empty(0)
 
 
 class ClassTotals(NamedTuple):

@@ -10,7 +10,12 @@ from boxwood.growing.criteria.base import LEAST_LOSS, STRIDE, Criterion, rest_we
 from boxwood.growing.lists import position
 from boxwood.growing.records import Frame, Side
 from boxwood.runtime.arrays import Floats, Ints, Record
-from boxwood.runtime.compiling import with_methods
+from boxwood.runtime.compiling import inlined, with_methods
+
+
+@inlined
+def weighted_log(weight: float) -> Any:
+    return weight * math.log(weight) if weight > 0 else 0.0
 
 
 @with_methods
@@ -182,7 +187,7 @@ class Entropy(Classes):
     """loss = W ln W − Σ w ln w"""
 
     def term(self, weight: float) -> Any:
-        return weight * math.log(weight) if weight > 0 else 0.0
+        return weighted_log(weight)
 
     def loss(self, terms: float, weight: float) -> Any:
         return self.outputs() * self.term(weight) - terms

@@ -1,0 +1,1 @@
+"""Conditions on several columns: weighted sums, with squares and products if asked."""

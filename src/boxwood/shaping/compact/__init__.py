@@ -1,0 +1,1 @@
+"""The search for the best tree within a leaf budget."""

@@ -1,0 +1,203 @@
+"""Fitting a compact tree, from top to bottom."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from boxwood.growing.cart import Cart, Settings
+from boxwood.growing.census import entropies, ginis, weighed, with_statistics
+from boxwood.growing.coarsening import signal_of
+from boxwood.growing.sample import Sample
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
+from boxwood.runtime.progress import unwatched
+from boxwood.shaping.calibration import kept_monotone, shrunk
+from boxwood.shaping.compact.assembly import Seen, skeleton
+from boxwood.shaping.compact.field import make_field
+from boxwood.shaping.compact.records import DEEPEST, GOAL, Draft
+from boxwood.shaping.compact.search import Search, sample_of
+from boxwood.shaping.compact.sizing import Curve, size_curve
+from boxwood.shaping.compact.slanting import MOST_ROWS, SlantedSearch
+from boxwood.tree.risk import node_risk
+from boxwood.tree.structure import Tree
+
+# Whatever holds the search back from the training rows is scaled by these in turn, until it beats CART.
+# The root is kept until the last, so that what is learnt by heart is confined to the bottom of the tree.
+CAUTIONS = (0.3, 0.1, 0.03, 0.0, 0.0)
+SPLIT_PRICE, LEVEL_PRICE, DOUBT = 3.0, 1.3, 4.0
+# The weight of impurity beside mistakes. Choosing the size allows large trees, whose mistakes are noisier.
+SOFTNESS, SOFTNESS_FOR_AUTO = 0.3, 1.5
+COLUMNS_PER_TRIAL_NODE = 8
+FEWEST_TO_VALIDATE = 20
+# Of a wider table, the search sees only the columns that a large greedy tree uses.
+MOST_COLUMNS, SCREENING_LEAVES = 1000, 1000
+ENOUGH_HELD_OUT = 15_000
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """`settings` describe the greedy tree to beat. With `folds`, they choose the size."""
+
+    settings: Settings
+    effort: float
+    seed: int
+    prior_rows: float
+    folds: Callable[[Sample], list[tuple[Flags, Flags]]] | None
+    may_skip_folds: bool
+
+
+class Compact:
+    """A `Learner`."""
+
+    def __init__(self, sample: Sample, wishes: Wishes) -> None:
+        self.sample, self.wishes = sample, wishes
+
+    @property
+    def settings(self) -> Settings:
+        return self.wishes.settings
+
+    def grow(self, chosen: Flags | None, threads: int) -> Tree:
+        sample = self.sample if chosen is None else self.sample.select(chosen)
+        if (weight := sample.growth_weight()) is not None and not weight.any():
+            sample = replace(sample, class_weight=None)
+        fit = _Fit(sample, self.wishes, threads)
+        return fit.of_best_size(folds) if (folds := fit.folds()) else fit.of_given_size()
+
+
+class _Fit:
+    def __init__(self, sample: Sample, wishes: Wishes, threads: int) -> None:
+        self.sample, self.wishes, self.threads = sample, wishes, threads
+        settings = self.settings = wishes.settings
+        weight = sample.counts()
+        # The rows and columns that the search sees. It numbers them from 0.
+        self.seen: Ints = np.flatnonzero(weight).astype(np.uint32)
+        self.n_counting = len(self.seen)
+        if settings.slanting:
+            self.seen = sample_of(self.seen, MOST_ROWS / 1.5)
+        self.columns, self.table = self._searched_part()
+        self.rows: Ints = np.arange(len(self.seen), dtype=np.uint32)
+        n_classes = 0 if sample.n_classes is None else max(2, int(sample.n_classes[0]))
+        signal = signal_of(sample.target[self.seen, 0], n_classes, weight[self.seen])
+        slopes = None if settings.monotone is None else settings.monotone[self.columns]
+        n_categories = sample.schema.n_categories[self.columns]
+        field = make_field(self.table, n_categories, signal, _costs(sample, n_classes), slopes, threads)
+        self.weight = float(signal.weight.sum())
+        self.depth = min(settings.max_depth or DEEPEST, DEEPEST)
+        self.budget = min(settings.max_leaf_nodes or 2**self.depth, 2**self.depth)
+        if settings.slanting:
+            usable = np.flatnonzero(np.isin(self.columns, settings.slanting.columns(sample.schema, settings.monotone)))
+            self.search: Search = SlantedSearch(
+                field, signal.width, self._goal(1.0), threads, self.table, usable, settings.slanting
+            )
+        else:
+            self.search = Search(field, signal.width, self._goal(1.0), threads)
+
+    def _searched_part(self) -> tuple[Ints, Array]:
+        table = self.sample.table
+        columns: Ints = np.arange(self.sample.schema.width)
+        is_dense = isinstance(table, np.ndarray)
+        if len(columns) > (MOST_COLUMNS if is_dense else MOST_COLUMNS // 10):
+            used = self._greedy(max_leaf_nodes=SCREENING_LEAVES, max_depth=None, slanting=None).used_columns
+            columns = used if len(used) else columns[:1]
+            table = table[:, columns]
+        table = table if len(self.seen) == table.shape[0] else table[self.seen]
+        table = table if is_dense else table.toarray()
+        return columns, table if table.flags.forc else np.ascontiguousarray(table)
+
+    def _greedy(self, **changes: object) -> Tree:
+        with unwatched():
+            return Cart(self.sample, replace(self.settings, **changes), self.threads).grow(None, self.threads)  # type: ignore[arg-type]
+
+    def _goal(self, caution: float) -> Record:
+        goal, settings = np.zeros(1, GOAL)[0], self.settings
+        if self.sample.n_classes is None:
+            goal["soft"], goal["doubt"] = 1.0, DOUBT * caution
+        else:
+            softness = SOFTNESS if self.wishes.folds is None else SOFTNESS_FOR_AUTO
+            goal["soft"], goal["hard"] = max(softness * caution**0.5, 0.01), 1.0
+        goal["split_price"], goal["level_price"] = SPLIT_PRICE * caution, LEVEL_PRICE * caution
+        goal["term_price"], goal["tolerance"] = max(caution, 0.03), 1e-11 * self.weight
+        goal["column_share"] = np.clip(COLUMNS_PER_TRIAL_NODE / len(self.columns), 0.1, 0.5)
+        goal["min_rows"], goal["max_depth"], goal["seed"] = settings.min_samples_leaf, self.depth, self.wishes.seed
+        if len(self.seen) < self.n_counting:  # with a margin, since the rows that are not seen must obey it too
+            goal["min_rows"] = math.ceil(1.1 * settings.min_samples_leaf * len(self.seen) / self.n_counting)
+        goal["is_entropy"], goal["is_monotone"] = settings.criterion == "entropy", settings.monotone is not None
+        return goal
+
+    def folds(self) -> list[tuple[Ints, Ints]]:
+        """Empty if the size is given, or if there are too few rows to choose it."""
+        if self.wishes.folds is None or self.weight < FEWEST_TO_VALIDATE or len(self.rows) < 2:
+            return []
+        masks = self.wishes.folds(self.sample)
+        folds = [(self.rows[train[self.seen]], self.rows[held_out[self.seen]]) for train, held_out in masks]
+        folds = [fold for fold in folds if len(fold[0]) and len(fold[1])]
+        if self.wishes.may_skip_folds and folds:
+            return folds[: max(2, math.ceil(ENOUGH_HELD_OUT / len(folds[0][1])))]
+        return folds
+
+    def of_best_size(self, folds: list[tuple[Ints, Ints]]) -> Tree:
+        curve = size_curve(self.search, folds, self.budget, self.wishes.effort)
+        chosen = curve.choice()
+        size = int(curve.sizes[chosen])
+        tree = self._tree(self.search.race(self.rows, size, self.wishes.effort, curve.drafts[chosen][:2]))
+        return replace(tree, size_curve=_curve_table(curve, chosen, tree))
+
+    def of_given_size(self) -> Tree:
+        greedy = [self._greedy(slanting=None)] + ([self._greedy()] if self.settings.slanting else [])
+        rival, search = min(greedy, key=_training_loss), self.search
+        budget = min(self.budget, 2 * greedy[0].n_leaves + 8)
+        draft = search.race(self.rows, budget, self.wishes.effort)
+        for step in range(len(CAUTIONS) + 1):
+            if step:
+                search.goal = self._goal(CAUTIONS[step - 1])
+                search.goal["keeps_root"] = step < len(CAUTIONS)
+                draft = search.advance(0, draft, self.rows, budget, min(4, 40_000 / self.weight, 64 / budget), step)
+            tree = self._tree(draft)
+            if _training_loss(tree) <= _training_loss(rival) * (1 + 1e-12):
+                return tree
+        return self._calibrated(rival)
+
+    def _tree(self, draft: Draft) -> Tree:
+        sample, search = self.sample, self.search
+        slants = search.slants if isinstance(search, SlantedSearch) else {}
+        seen = Seen(self.table, self.columns, sample.weights()[self.seen], search.field)
+        tree = skeleton(draft, seen, sample.schema, {number: slant.formula for number, slant in slants.items()})
+        tree = replace(tree, n_classes=tree.n_classes if sample.n_classes is None else sample.n_classes)
+        weight = sample.growth_weight()
+        weight = sample.weights() if weight is None or not weight.any() else weight
+        impurity = entropies if self.settings.criterion == "entropy" else ginis
+        tree = with_statistics(weighed(tree, sample, weight), sample, weight, impurity)
+        if len(too_small := np.flatnonzero(tree.n_node_samples[1:] < self.settings.min_samples_leaf)):
+            tree = tree.collapsed(np.isin(np.arange(tree.node_count), tree.parent[too_small + 1]))
+        return self._calibrated(tree)
+
+    def _calibrated(self, tree: Tree) -> Tree:
+        own = tree.value[:, 0, -1]
+        if tree.is_classifier and self.wishes.prior_rows:
+            tree = shrunk(tree, self.sample.rows_per_weight(), self.wishes.prior_rows)
+        return tree if self.settings.monotone is None else kept_monotone(tree, own, self.settings.monotone)
+
+
+def _training_loss(tree: Tree) -> float:
+    return float(node_risk(tree)[tree.n_children == 0].sum())
+
+
+def _costs(sample: Sample, n_classes: int) -> Floats:
+    """Per unit of a row's weight in the search, which already has its class's total regret in it."""
+    if sample.costs is None or len(sample.costs) < n_classes:
+        return np.empty((0, 0))
+    regret = sample.costs - sample.costs.min(axis=1, keepdims=True)
+    totals = regret.sum(axis=1, keepdims=True)
+    return np.ascontiguousarray((regret * (n_classes - 1) / np.where(totals > 0, totals, 1)).T)
+
+
+def _curve_table(curve: Curve, chosen: int, tree: Tree) -> Floats:
+    """In the tree's own units. The chosen size is given as the number of leaves that the tree came to."""
+    sizes, unit = curve.sizes.copy(), node_risk(tree)[0] / (curve.training_error[0] or 1.0)
+    sizes[chosen] = tree.n_leaves
+    kept = (np.arange(len(sizes)) >= chosen) | (sizes < tree.n_leaves)
+    with np.errstate(invalid="ignore"):
+        training, error, spread = (column[kept] * unit for column in curve[1:4])
+        alphas = np.append(np.maximum(-np.diff(training), 0) / np.diff(sizes[kept]), 0.0)
+    return np.column_stack((sizes[kept], alphas, training, error, spread))

@@ -27,6 +27,9 @@ ENTRIES = {
     "Compact, 16 linear leaves": (COMPACT[:1], LINEAR, "sklearn_leaves_64"),
     "Compact, 16 linear leaves of any length": (COMPACT[:1], {**LINEAR, "max_terms": None}, "sklearn_default"),
     "CART, 16 linear leaves": (CART[:1], LINEAR, "sklearn_leaves_16"),
+    "Forest": ((bw.RandomForestClassifier, bw.RandomForestRegressor), {"random_state": 0}, "sklearn_forest"),
+    "Naive Bayes": ((bw.NaiveBayesClassifier,), {}, "sklearn_nb"),
+    "Nearest neighbours": ((bw.KNeighborsClassifier, bw.KNeighborsRegressor), {}, "sklearn_knn"),
     "CART, full": (CART, {}, "sklearn_default"),
     "CART, 8 leaves": (CART, {"max_leaf_nodes": 8}, "sklearn_leaves_8"),
     "CART, cost-complexity": (CART, {"pruning": "cost_complexity"}, "rpart_cv"),
@@ -40,6 +43,10 @@ ENTRIES = {
 }
 
 
+def leaves_of(model):
+    return model.get_n_leaves() if hasattr(model, "tree_") else np.nan
+
+
 def held_out(model, case, note):
     """A peer's note names any columns that it could not take. Then our classic learners go without them too."""
     dropped = re.search(r"dropped (.+)", note or "")
@@ -48,13 +55,13 @@ def held_out(model, case, note):
     for fold in range(5 if len(table) <= 20_000 else 1):
         train, test = table.filter(folds != fold), table.filter(folds == fold)
         model.fit(train.drop("target"), train["target"])
-        results.append((model.score(test.drop("target"), test["target"].to_numpy()), model.get_n_leaves()))
+        results.append((model.score(test.drop("target"), test["target"].to_numpy()), leaves_of(model)))
     return np.mean(results, axis=0)
 
 
 def summary(results):
     scores, leaves = np.array(results).T
-    return f"{scores.mean():.3f} ({geometric_mean(leaves):.0f})"
+    return f"{scores.mean():.4f} ({geometric_mean(leaves):.0f})".removesuffix(" (nan)")
 
 
 def main():
@@ -65,7 +72,7 @@ def main():
     warnings.simplefilter("ignore", bw.BoxwoodWarning)
     if not (tables := real_tables()):
         parser.error("set BOXWOOD_DATA to the folder of real tables")
-    peers = pl.read_csv(tables[0].path.parents[1] / "peer_quality.csv").drop_nulls(["score", "leaves"])
+    peers = pl.read_csv(tables[0].path.parents[1] / "peer_quality.csv").drop_nulls("score").fill_null(np.nan)
     recorded = {(peer, table): rest for peer, table, *rest in peers.select("peer", "table", "score", "leaves").rows()}
     notes = {(peer, table): note for peer, table, note in peers.select("peer", "table", "note").rows()}
     lines = []

@@ -12,7 +12,19 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-LAYERS = ["errors", "runtime", "data", "tree", "growing", "shaping", "estimators", "exports", "explaining", "cli"]
+LAYERS = [
+    "errors",
+    "runtime",
+    "data",
+    "tree",
+    "growing",
+    "shaping",
+    "baselines",
+    "estimators",
+    "exports",
+    "explaining",
+    "cli",
+]
 
 
 def blocks(page, language):

@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from boxwood.errors import BoxwoodError as BoxwoodError
     from boxwood.errors import BoxwoodWarning as BoxwoodWarning
     from boxwood.errors import ModelFileError as ModelFileError
+    from boxwood.estimators.baselines import KNeighborsClassifier as KNeighborsClassifier
+    from boxwood.estimators.baselines import KNeighborsRegressor as KNeighborsRegressor
+    from boxwood.estimators.baselines import NaiveBayesClassifier as NaiveBayesClassifier
     from boxwood.estimators.cart import DecisionTreeClassifier as DecisionTreeClassifier
     from boxwood.estimators.cart import DecisionTreeRegressor as DecisionTreeRegressor
     from boxwood.estimators.classic import C45Classifier as C45Classifier
@@ -17,8 +20,11 @@ if TYPE_CHECKING:
     from boxwood.estimators.compact import CompactTreeClassifier as CompactTreeClassifier
     from boxwood.estimators.compact import CompactTreeRegressor as CompactTreeRegressor
     from boxwood.estimators.editing import prune as prune
+    from boxwood.estimators.forest import RandomForestClassifier as RandomForestClassifier
+    from boxwood.estimators.forest import RandomForestRegressor as RandomForestRegressor
     from boxwood.estimators.random_search import RandomSearchTreeClassifier as RandomSearchTreeClassifier
     from boxwood.estimators.random_search import RandomSearchTreeRegressor as RandomSearchTreeRegressor
+    from boxwood.explaining.importance import oob_importance as oob_importance
     from boxwood.explaining.measures import chi_square as chi_square
     from boxwood.explaining.measures import entropy as entropy
     from boxwood.explaining.measures import gain_ratio as gain_ratio
@@ -44,7 +50,12 @@ _HOMES = {
     "DecisionTreeClassifier": "estimators.cart",
     "DecisionTreeRegressor": "estimators.cart",
     "ID3Classifier": "estimators.classic",
+    "KNeighborsClassifier": "estimators.baselines",
+    "KNeighborsRegressor": "estimators.baselines",
     "ModelFileError": "errors",
+    "NaiveBayesClassifier": "estimators.baselines",
+    "RandomForestClassifier": "estimators.forest",
+    "RandomForestRegressor": "estimators.forest",
     "RandomSearchTreeClassifier": "estimators.random_search",
     "RandomSearchTreeRegressor": "estimators.random_search",
     "chi_square": "explaining.measures",
@@ -54,6 +65,7 @@ _HOMES = {
     "gini": "explaining.measures",
     "information_gain": "explaining.measures",
     "load": "exports.model_file",
+    "oob_importance": "explaining.importance",
     "prune": "estimators.editing",
     "read_table": "data.reading",
     "save": "exports.model_file",

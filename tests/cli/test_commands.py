@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 import subprocess
 import sys
 import warnings
@@ -137,11 +138,11 @@ def test_titanic(run, shared_data):
     assert len(run("predict", "m", titanic).rows) == 891
 
 
-@pytest.mark.parametrize("model", ["id3", "c45", "chaid", "random-search"])
+@pytest.mark.parametrize("model", ["cart", "id3", "c45", "chaid", "random-search", "forest", "naive-bayes", "knn"])
 def test_every_learner_fits_saves_and_predicts(run, model):
     facts = json.loads(run("fit", PENGUINS, "--target", "species", "--model", model, "--out", "m", "--json").out)
     assert facts["score"]["value"] > 0.85
-    assert run("show", "m").out == facts["tree"]
+    assert run("show", "m").out == facts.get("tree", facts.get("summary"))
     assert len(run("predict", "m", PENGUINS).rows) == 344
 
 
@@ -166,3 +167,26 @@ def test_only_the_top_of_a_large_tree_is_printed(run):
     result = run("fit", "stripes.csv", "--target", "y", "--leaves", 100, "--set", "effort=0", "--out", "m")
     assert "split further" in result.out
     assert len(result.out.splitlines()) < 90 < run("show", "m").out.count("→")
+
+
+def test_compare_ranks_every_learner_and_says_what_reading_costs(run):
+    X = np.random.default_rng(0).normal(size=(900, 6))
+    pl.DataFrame(X).with_columns(y=X.sum(axis=1) > 0).write_csv("sum.csv")
+    result = run("compare", "sum.csv", "--target", "y", "--rows", 300)
+    lines = result.out.splitlines()
+    assert "sample of 300 of the 900 rows" in lines[0]
+    assert lines[4].startswith("logistic regression")
+    assert {"compact", "id3", "c45", "chaid", "forest", "naive-bayes", "knn", "no"} <= {
+        line.split(" ")[0] for line in lines
+    }
+    assert re.search(
+        r"It gives up \d\d\.\d points of accuracy against the best model, 'logistic regression'", lines[-1]
+    )
+
+
+def test_compare_for_regression_uses_the_folds_of_fit(run):
+    options = PENGUINS, "--target", "body_mass_g", "--json"
+    models = {entry["model"]: entry for entry in json.loads(run("compare", *options).out)["models"]}
+    assert "linear regression" in models
+    assert "c45" not in models
+    assert models["forest"]["score"] == json.loads(run("fit", *options, "--model", "forest").out)["score"]

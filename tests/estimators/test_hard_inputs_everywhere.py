@@ -1,4 +1,4 @@
-"""The hard inputs again, in every learner. Rows are repeated, since some learners ask for evidence."""
+"""The hard inputs again, in every learner of one tree. Rows are repeated, since some learners ask for evidence."""
 
 import pickle
 
@@ -12,7 +12,7 @@ import boxwood as bw
 from boxwood.estimators.catalogue import ESTIMATORS
 
 TIMES = 40
-EVERY = list(ESTIMATORS.values())
+EVERY = [estimator for estimator in ESTIMATORS.values() if hasattr(estimator, "get_n_leaves")]
 CLASSIFIERS = [estimator for estimator in EVERY if is_classifier(estimator())]
 REGRESSORS = [estimator for estimator in EVERY if estimator not in CLASSIFIERS]
 

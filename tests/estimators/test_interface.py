@@ -18,8 +18,18 @@ X = rng.normal(size=(300, 4)).astype(np.float32).astype(float)
 y = (X[:, 0] + rng.normal(size=300) > 0.7).astype(int)
 
 
+def excused(estimator):
+    reason = "a bootstrap draws other rows from a table with repeats"
+    checks = (f"check_sample_weight_equivalence_on_{kind}_data" for kind in ("dense", "sparse"))
+    return dict.fromkeys(checks, reason) if getattr(estimator, "bootstrap", False) else {}
+
+
 @pytest.mark.filterwarnings("default")
-@parametrize_with_checks([estimator() for estimator in ESTIMATORS.values()])
+@parametrize_with_checks(
+    [kind(5) if "Forest" in name else kind() for name, kind in ESTIMATORS.items()]
+    + [bw.DecisionTreeClassifier(splits="linear"), bw.RandomForestRegressor(5, max_bins=None)],
+    expected_failed_checks=excused,
+)
 def test_scikit_learns_checks(estimator, check):
     check(estimator)
 

@@ -60,7 +60,7 @@ def test_a_trace_prints_like_the_worked_example():
     ]
 
 
-@pytest.mark.parametrize("estimator", ESTIMATORS.values())
+@pytest.mark.parametrize("estimator", [kind for kind in ESTIMATORS.values() if hasattr(kind, "get_n_leaves")])
 def test_a_trace_agrees_with_the_tree(estimator, mixed):
     table, labels = mixed
     model = estimator(max_depth=2, **{"pruning": None} if estimator is bw.C45Classifier else {})

@@ -14,5 +14,7 @@ def show(
     depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Print only the top N levels.")] = None,
 ) -> None:
     """Print a saved model."""
+    from boxwood.exports.summary import describe_model
+
     with announcing_compilation():
-        print(boxwood.export_text(boxwood.load(model), max_depth=depth), end="")
+        print(describe_model(boxwood.load(model), depth), end="")

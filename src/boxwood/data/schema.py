@@ -20,11 +20,12 @@ class ColumnKind(StrEnum):
     BOOLEAN = "boolean"  # 0 or 1
     CATEGORY = "category"  # the place in `levels`
     ORDERED = "ordered"  # the same, and split by thresholds
+    RANKED = "ranked"  # a category that a forest has put in an order of its own
     DATE = "date"  # microseconds since 1970, UTC
     DATETIME = "datetime"
 
 
-LEVELLED = (ColumnKind.CATEGORY, ColumnKind.ORDERED)
+LEVELLED = (ColumnKind.CATEGORY, ColumnKind.ORDERED, ColumnKind.RANKED)
 TEMPORAL = (ColumnKind.DATE, ColumnKind.DATETIME)
 
 

@@ -1,5 +1,6 @@
 """CART, with scikit-learn's interface."""
 
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -27,7 +28,7 @@ SHAPE_PARAMETERS = """
         1 where the prediction may only rise with a column, -1 where it may only fall, else 0. Such a column
         is in no sum."""
 
-_CART_PARAMETERS = """
+CART_PARAMETERS = """
     splitter : "best" or "random"
         Search every cut of a column, or try one at random.
     max_depth, max_leaf_nodes : int or None
@@ -41,7 +42,7 @@ _CART_PARAMETERS = """
     max_features : int, float, "sqrt", "log2" or None
         How many of the columns that vary at a node are searched, drawn at random.
     random_state : int, RandomState or None
-        Matters only with `max_features` or `splitter="random"`.
+        For a single tree, it matters only with `max_features` or `splitter="random"`.
     ccp_alpha : float
         Prune branches that lower the impurity by no more than this per added leaf.
     max_bins : int or None
@@ -62,29 +63,11 @@ class _Cart(TreeModel):
     criterion: str
 
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
-        max_features = columns_per_node(self.max_features, sample.schema.width)
-        is_random = self.splitter == "random" or max_features < sample.schema.width
-        settings = Settings(
-            criterion=_ALIASES.get(self.criterion, self.criterion),
-            random_cuts=self.splitter == "random",
-            max_depth=self.max_depth and int(self.max_depth),
-            min_samples_split=count_of(self.min_samples_split, n_rows),
-            min_samples_leaf=count_of(self.min_samples_leaf, n_rows),
-            min_weight_fraction_leaf=float(self.min_weight_fraction_leaf),
-            max_features=max_features,
-            max_leaf_nodes=self.max_leaf_nodes and min(int(self.max_leaf_nodes), n_rows + 1),
-            min_impurity_decrease=float(self.min_impurity_decrease),
-            monotone=monotone_directions(self.monotonic_cst, sample),
-            max_bins=self.max_bins and min(int(self.max_bins), n_rows + 1),
-            slanting=slanting_of(self),
-            seed=int(check_random_state(self.random_state).randint(2**31 - 1)) if is_random else None,
-        )
+        settings = cart_settings(self, sample, n_rows)
+        if settings.random_cuts or (settings.max_features or 0) < sample.schema.width:
+            settings = replace(settings, seed=int(check_random_state(self.random_state).randint(2**31 - 1)))
         cart = Cart(sample, settings, threads, reusable)
         return _PrunedAtAlpha(cart, self.ccp_alpha) if self.ccp_alpha else cart
-
-    def _check_sample(self, sample: Sample, y: Any) -> None:
-        if self.criterion == "poisson" and (sample.target.min() < 0 or not sample.target.any()):
-            raise BoxwoodError("For criterion='poisson', y must have no negative value and at least one positive one.")
 
     def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
         self.max_features_ = columns_per_node(self.max_features, schema.width)
@@ -98,6 +81,23 @@ class _Cart(TreeModel):
 
 
 _ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
+
+
+def cart_settings(model: Any, sample: Sample, n_rows: int) -> Settings:
+    return Settings(
+        criterion=_ALIASES.get(model.criterion, model.criterion),
+        random_cuts=model.splitter == "random",
+        max_depth=model.max_depth and int(model.max_depth),
+        min_samples_split=count_of(model.min_samples_split, n_rows),
+        min_samples_leaf=count_of(model.min_samples_leaf, n_rows),
+        min_weight_fraction_leaf=float(model.min_weight_fraction_leaf),
+        max_features=columns_per_node(model.max_features, sample.schema.width),
+        max_leaf_nodes=model.max_leaf_nodes and min(int(model.max_leaf_nodes), n_rows + 1),
+        min_impurity_decrease=float(model.min_impurity_decrease),
+        monotone=monotone_directions(model.monotonic_cst, sample),
+        max_bins=model.max_bins and min(int(model.max_bins), n_rows + 1),
+        slanting=slanting_of(model),
+    )
 
 
 def slanting_of(model: Any) -> Slanting | None:
@@ -124,7 +124,9 @@ def monotone_directions(given: Any, sample: Sample) -> Ints | None:
         return None
     if sample.target.shape[1] > 1 or (sample.n_classes is not None and sample.n_classes[0] > 2):
         raise BoxwoodError("monotonic_cst needs a single output and, for classification, at most two classes.")
-    for index in np.flatnonzero(schema.has_kind(ColumnKind.CATEGORY) & (directions != 0)):
+    for index in np.flatnonzero(
+        (schema.has_kind(ColumnKind.CATEGORY) | schema.has_kind(ColumnKind.RANKED)) & (directions != 0)
+    ):
         raise BoxwoodError(f"monotonic_cst cannot apply to {schema.name(int(index))!r}: its categories have no order.")
     return None if sample.n_classes is not None and sample.n_classes[0] < 2 else directions.astype(np.int64)
 
@@ -137,7 +139,7 @@ class DecisionTreeClassifier(TreeClassifier, _Cart):
     ----------
     criterion : "gini", "entropy", "log_loss" or "chi_square"
         What splits are scored by. "log_loss" is entropy, in bits; "chi_square" is Pearson's statistic."""
-        + _CART_PARAMETERS
+        + CART_PARAMETERS
         + SHAPE_PARAMETERS
         + COMMON_PARAMETERS
     )
@@ -181,7 +183,7 @@ class DecisionTreeRegressor(TreeRegressor, _Cart):
     ----------
     criterion : "squared_error", "absolute_error" or "poisson"
         The loss that splits lower. Leaves predict the median for absolute error, else the mean."""
-        + _CART_PARAMETERS
+        + CART_PARAMETERS
         + SHAPE_PARAMETERS
         + COMMON_PARAMETERS
     )

@@ -3,10 +3,7 @@
 import math
 from typing import Any, ClassVar
 
-import numpy as np
-
-from boxwood.errors import BoxwoodError
-from boxwood.estimators.base import COMMON_PARAMETERS, OneOutputModel, TreeClassifier, TreeRegressor
+from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, count_of, whole
 from boxwood.growing.multiway.c45 import C45, pessimism
 from boxwood.growing.multiway.chaid import Chaid
@@ -16,19 +13,10 @@ from boxwood.growing.sample import Learner, Sample
 from boxwood.shaping.pruning import Pruning
 
 
-class _MultiwayModel(OneOutputModel):
+class _MultiwayModel(TreeModel):
     _parameter_rules: ClassVar = {**PARAMETERS, "max_bins": (whole(2),)}
-
-    def _check_sample(self, sample: Sample, y: Any) -> None:
-        name = type(self).__name__
-        if not isinstance(sample.table, np.ndarray):
-            raise BoxwoodError(f"{name} does not take sparse input. Pass X.toarray(), or use a DecisionTree.")
-        super()._check_sample(sample, y)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = False
-        return tags
+    _takes_sparse: ClassVar = False
+    _takes_several_outputs: ClassVar = False
 
 
 class ID3Classifier(TreeClassifier, _MultiwayModel):

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 
 from sklearn.utils import check_random_state
 
-from boxwood.estimators.base import SHARED_PARAMETERS, OneOutputModel, TreeClassifier, TreeRegressor
+from boxwood.estimators.base import TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.cart import SHAPE_PARAMETERS, monotone_directions, slanting_of
+from boxwood.estimators.model import SHARED_PARAMETERS
 from boxwood.estimators.parameters import PARAMETERS, count_of, words
 from boxwood.growing.cart import Settings
 from boxwood.growing.sample import Learner, Sample
@@ -32,7 +33,8 @@ _PARAMETERS = """
         Another seed makes another search. None gives the same tree every time."""
 
 
-class _Compact(OneOutputModel):
+class _Compact(TreeModel):
+    _takes_several_outputs: ClassVar = False
     _parameter_rules: ClassVar = {
         **PARAMETERS,
         "max_leaf_nodes": (*PARAMETERS["max_leaf_nodes"], words("auto")),

@@ -41,6 +41,7 @@ NONE = Allowed("None", lambda value: value is None)
 SHARE = Allowed("a fraction above 0.0 and up to 1.0", _is_share)
 FLAG = Allowed("True or False", lambda value: isinstance(value, bool | np.bool_))
 LEVEL = Allowed("a number above 0 and up to 1", lambda value: isinstance(value, Real) and 0 < float(value) <= 1)
+POSITIVE = Allowed("a number above 0", lambda value: isinstance(value, Real) and 0 < float(value) < math.inf)
 SEQUENCE = Allowed("a list", lambda value: hasattr(value, "__len__") and not isinstance(value, str | dict))
 
 PARAMETERS: dict[str, tuple[Allowed, ...]] = {
@@ -78,12 +79,28 @@ PARAMETERS: dict[str, tuple[Allowed, ...]] = {
         ),
     ),
     "confidence": (Allowed("a number above 0 and up to 0.5", lambda value: _is_share(value) and value <= 0.5),),
-    "min_cases": (Allowed("a number above 0", lambda value: isinstance(value, Real) and 0 < float(value) < math.inf),),
+    "min_cases": (POSITIVE,),
     "subtree_raising": (FLAG,),
     "alpha_merge": (LEVEL,),
     "alpha_split": (LEVEL,),
     "bonferroni": (FLAG,),
     "exhaustive": (FLAG,),
+    "alpha": (POSITIVE,),
+    "var_smoothing": (number(0, 10**9),),
+    "priors": (NONE, SEQUENCE),
+    "n_neighbors": (whole(1),),
+    "weights": (words("uniform", "distance"),),
+    "scale": (FLAG,),
+    "n_estimators": (whole(1),),
+    "bootstrap": (FLAG,),
+    "warm_start": (FLAG,),
+    "verbose": (FLAG, whole(0)),
+    "oob_score": (FLAG, Allowed("a function of y and the predictions", callable)),
+    "max_samples": (
+        NONE,
+        whole(1),
+        Allowed("a fraction above 0.0", lambda v: isinstance(v, float | np.floating) and 0 < v < math.inf),
+    ),
     "n_trees": (whole(1),),
     "costs": (NONE, SEQUENCE),
     "max_bins": (NONE, whole(2)),

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
+from sklearn.utils.validation import has_fit_parameter
 
 from boxwood.data.targets import encode_amounts, encode_labels, target_columns
 from boxwood.errors import BoxwoodWarning
+from boxwood.runtime.arrays import Array
 from boxwood.shaping.folds import assign_folds
 
 FOLDS = 5
@@ -24,6 +26,7 @@ class Score:
     value: float
     baseline: float  # of always predicting the training folds' commonest class or mean
     folds: int  # 1 if only a fifth of the rows were held out
+    spread: float | None  # the standard deviation of the folds' own scores
     mean_error: float | None = None  # absolute, for regression
     baseline_mean_error: float | None = None
 
@@ -32,33 +35,45 @@ def folds_to_score(n_rows: int) -> int:
     return 1 if n_rows >= FEWEST_FOR_ONE_FOLD else min(FOLDS, n_rows)
 
 
-def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[], None] = lambda: None) -> Score | None:
-    """None if there are too few rows to hold any out."""
-    n_rows = X.shape[0]
-    n_folds = min(FOLDS, n_rows)
-    if n_folds < 2:
+def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[Any], None] = lambda _: None) -> Score | None:
+    """None if there are too few rows to hold any out. `after_fold` is given each fold's model.
+
+    The folds depend only on `y`, so every model gets the same ones.
+    """
+    n_rows, classifies = X.shape[0], is_classifier(model)
+    if n_rows < 2:
         return None
-    classifies = is_classifier(model)
     columns = target_columns(y, n_rows)
-    truth = (encode_labels(columns)[0] if classifies else encode_amounts(columns))[:, 0]
-    folds = assign_folds(n_rows, n_folds, truth if classifies else None)  # type: ignore[arg-type]
+    encoded, classes = encode_labels(columns) if classifies else (encode_amounts(columns), [])
+    truth, n_folds = encoded[:, 0], folds_to_score(n_rows)
+    folds = assign_folds(n_rows, min(FOLDS, n_rows), truth if classifies else None)  # type: ignore[arg-type]
     predicted, guessed = np.empty_like(truth), np.empty_like(truth)
-    n_folds = folds_to_score(n_rows)
     for fold in range(n_folds):
         held_out = folds == fold
-        # Held-out rows get no weight, so that every fold's model knows the same classes and categories.
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", BoxwoodWarning)  # the fit on all rows gives them once
-            fitted = clone(model).fit(X, y, sample_weight=~held_out)
+            if has_fit_parameter(model, "sample_weight"):  # every fold's model then knows the same classes
+                fitted = clone(model).fit(X, y, sample_weight=~held_out)
+            else:
+                fitted = clone(model).fit(X[np.flatnonzero(~held_out)], y[np.flatnonzero(~held_out)])
             answers = fitted.predict(X[np.flatnonzero(held_out)])
-        predicted[held_out] = np.searchsorted(fitted.classes_, answers) if classifies else answers
+        predicted[held_out] = np.searchsorted(classes[0], answers) if classifies else answers
         guessed[held_out] = np.bincount(truth[~held_out]).argmax() if classifies else truth[~held_out].mean()
-        after_fold()
-    truth, predicted, guessed = (answers[folds < n_folds] for answers in (truth, predicted, guessed))
-    if classifies:
-        return Score("accuracy", float(np.mean(predicted == truth)), float(np.mean(guessed == truth)), n_folds)
+        after_fold(fitted)
+    scored = folds < n_folds
+    return _score(truth[scored], predicted[scored], guessed[scored], folds[scored], classifies)
 
+
+def _score(truth: Array, predicted: Array, guessed: Array, folds: Array, classifies: bool) -> Score:
     from sklearn.metrics import r2_score
 
-    errors = [float(np.mean(np.abs(answers - truth))) for answers in (predicted, guessed)]
-    return Score("r2", float(r2_score(truth, predicted)), float(r2_score(truth, guessed)), n_folds, *errors)
+    def score(answers: Array, rows: Any = slice(None)) -> float:
+        return float(np.mean(answers[rows] == truth[rows]) if classifies else r2_score(truth[rows], answers[rows]))
+
+    sizes = np.bincount(folds)
+    has_spread = len(sizes) > 1 and sizes.min() > 1
+    spread = (
+        float(np.std([score(predicted, folds == fold) for fold in range(len(sizes))], ddof=1)) if has_spread else None
+    )
+    errors = [] if classifies else [float(np.mean(np.abs(answers - truth))) for answers in (predicted, guessed)]
+    return Score("accuracy" if classifies else "r2", score(predicted), score(guessed), len(sizes), spread, *errors)

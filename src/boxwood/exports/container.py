@@ -6,6 +6,8 @@ import struct
 import zlib
 from pathlib import Path
 
+import zstandard
+
 from boxwood.errors import BoxwoodError, ModelFileError
 from boxwood.runtime.files import replacing
 
@@ -20,7 +22,7 @@ MOST_UNPACKED_BYTES = 1 << 35
 def write_container(payload: bytes, path: str | os.PathLike[str]) -> None:
     if len(payload) > MOST_UNPACKED_BYTES:
         raise BoxwoodError(f"The model takes {len(payload):,} bytes; a file holds at most {MOST_UNPACKED_BYTES:,}.")
-    packed = zlib.compress(payload, 1)
+    packed = zstandard.ZstdCompressor(level=3, threads=-1).compress(payload)
     header = HEADER.pack(MAGIC, FORMAT_VERSION, len(packed), len(payload))
     with replacing(path) as file:
         file.write(header + _digest(header, packed))
@@ -31,6 +33,15 @@ def _digest(header: bytes, packed: bytes) -> bytes:
     digest = hashlib.sha256(header)
     digest.update(packed)
     return digest.digest()
+
+
+def _unpacked(packed: bytes, most: int, version: int) -> bytes:
+    if version < 2:
+        return zlib.decompressobj().decompress(packed, most)
+    reader, payload = zstandard.ZstdDecompressor().stream_reader(packed), bytearray()
+    while len(payload) < most and (part := reader.read(1 << 24)):  # in parts, since `most` is only a claim
+        payload += part
+    return payload  # type: ignore[return-value]
 
 
 def read_container(path: str | os.PathLike[str]) -> bytes:
@@ -54,8 +65,8 @@ def read_container(path: str | os.PathLike[str]) -> bytes:
     if size > MOST_UNPACKED_BYTES:
         raise ModelFileError(f"{path} would unpack to {size:,} bytes, past the limit of {MOST_UNPACKED_BYTES:,}.")
     try:
-        payload = zlib.decompressobj().decompress(packed, size + 1)
-    except zlib.error:
+        payload = _unpacked(packed, size + 1, version)
+    except (zlib.error, zstandard.ZstdError):
         payload = b""
     if len(payload) != size:
         raise ModelFileError(f"{path} is damaged: it does not unpack to its stated size.")

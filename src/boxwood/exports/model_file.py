@@ -8,10 +8,11 @@ import numpy as np
 
 from boxwood.data.schema import LEVELLED, Column, ColumnKind, Schema, plain_value
 from boxwood.errors import BoxwoodError, ModelFileError
-from boxwood.estimators.base import TreeClassifier, TreeModel, fitted_tree
 from boxwood.estimators.catalogue import ESTIMATORS
+from boxwood.estimators.model import Classifier, Model
 from boxwood.exports.container import read_container, write_container
 from boxwood.exports.packing import Packed, pack_array, pack_value, unpack_array, unpack_value
+from boxwood.runtime.threads import map_tasks, thread_count
 from boxwood.tree.checks import MalformedTreeError, check_tree
 from boxwood.tree.structure import NODE_ARRAYS, SIDE_TABLES, Tree
 
@@ -38,21 +39,24 @@ class StoredModel(msgspec.Struct, forbid_unknown_fields=True):
     schema: StoredSchema
     classes: list[Any]
     trees: list[dict[str, Packed]]
+    arrays: dict[str, Packed] = {}
 
 
-def save(model: TreeModel, path: str | os.PathLike[str]) -> None:
+def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a fitted model. If that fails or is interrupted, a file already at `path` is left whole."""
-    tree = fitted_tree(model)
     name = type(model).__name__
     if ESTIMATORS.get(name) is not type(model):
         raise BoxwoodError(f"Only Boxwood's own estimators can be saved, and {name} is not one. Pickle it instead.")
+    model.check_fitted()
     model.check_parameters()
+    trees, arrays = model.stored()
     stored = StoredModel(
         estimator=name,
         parameters={key: pack_value(value) for key, value in model.get_params().items()},
         schema=_store_schema(model.schema_),
         classes=pack_value(model.classes_by_output()),
-        trees=[_store_tree(tree)],
+        trees=map_tasks(lambda _, tree: _store_tree(tree), trees, thread_count(model.n_jobs)),
+        arrays={name: pack_array(array) for name, array in arrays.items()},
     )
     write_container(msgspec.msgpack.encode(stored), path)
 
@@ -94,20 +98,19 @@ def _store_tree(tree: Tree) -> dict[str, Packed]:
     return arrays
 
 
-def _restore(stored: StoredModel) -> TreeModel:
+def _restore(stored: StoredModel) -> Model:
     if stored.estimator not in ESTIMATORS:
         raise ValueError(f"it holds a {stored.estimator}, which this version does not have. Upgrade Boxwood.")
     model = ESTIMATORS[stored.estimator](**{key: unpack_value(value) for key, value in stored.parameters.items()})
     model.check_parameters()
     schema, classes = _restore_schema(stored.schema), unpack_value(stored.classes)
-    [tree] = [_restore_tree(arrays, schema) for arrays in stored.trees]
-    expected = [(count,) for count in tree.n_classes] if tree.is_classifier else []
-    if (
-        isinstance(model, TreeClassifier) != tree.is_classifier
-        or [getattr(known, "shape", 0) for known in classes] != expected
-    ):
+    trees = map_tasks(lambda _, arrays: _restore_tree(arrays, schema), stored.trees, thread_count(None))
+    shapes = [getattr(known, "shape", ()) for known in classes]
+    if isinstance(model, Classifier) != bool(classes) or any(len(shape) != 1 or shape == (0,) for shape in shapes):
+        raise ValueError("its classes do not match its estimator")
+    if any(shapes != ([(count,) for count in tree.n_classes] if tree.is_classifier else []) for tree in trees):
         raise ValueError("its classes do not match its tree")
-    return model.adopt(tree, schema, classes)
+    return model.restore(trees, {name: unpack_array(array) for name, array in stored.arrays.items()}, schema, classes)
 
 
 def _restore_schema(stored: StoredSchema) -> Schema:

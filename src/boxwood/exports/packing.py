@@ -9,26 +9,58 @@ from boxwood.errors import BoxwoodError
 from boxwood.runtime.arrays import Array
 
 _PLAIN_DTYPE = r"^[<|]([biufUS]\d{1,6}|[mM]8\[\w+\])$"
+FEWEST_FOR_PLANES = 64
 
 
-class Packed(msgspec.Struct, forbid_unknown_fields=True):
-    """An array's little-endian bytes, in row-major order."""
+class Packed(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    """An array's little-endian bytes, in row-major order.
+
+    With `held_as`, the values were first cast to that type, which holds them exactly, and `data` has every
+    value's first byte, then every second byte, and so on. Such planes compress far better.
+    """
 
     dtype: Annotated[str, msgspec.Meta(pattern=_PLAIN_DTYPE)]
     shape: list[Annotated[int, msgspec.Meta(ge=0)]]
     data: bytes
+    held_as: Annotated[str, msgspec.Meta(pattern=r"^[<|][iuf][1248]$")] | None = None
 
 
 def pack_array(array: Array, dtype: Any = None) -> Packed:
     little = np.dtype(dtype or array.dtype).newbyteorder("<")
-    return Packed(little.str, list(array.shape), array.astype(little, copy=False).tobytes())
+    array = array.astype(little, copy=False)
+    if array.size < FEWEST_FOR_PLANES or little.kind not in "iuf":
+        return Packed(little.str, list(array.shape), array.tobytes())
+    values = _narrowed(array.ravel())
+    return Packed(
+        little.str, list(array.shape), values.view(np.uint8).reshape(len(values), -1).T.tobytes(), values.dtype.str
+    )
+
+
+def _narrowed(values: Array) -> Array:
+    low, high = values.min(), values.max()
+    for narrow in map(np.dtype, ("<u1", "<i1", "<u2", "<i2", "<i4")):
+        if narrow.itemsize < values.itemsize and np.iinfo(narrow).min <= low and high <= np.iinfo(narrow).max:
+            narrowed = values.astype(narrow)
+            return narrowed if values.dtype.kind != "f" or (narrowed == values).all() else values
+    return values
 
 
 def unpack_array(packed: Packed, dtype: Any = None, ndim: int | None = None) -> Array:
     stored = np.dtype(packed.dtype)
     if (dtype is not None and stored != np.dtype(dtype).newbyteorder("<")) or ndim not in (None, len(packed.shape)):
         raise ValueError("an array has the wrong type")
-    return np.frombuffer(packed.data, stored).reshape(packed.shape).astype(stored.newbyteorder("="))
+    if packed.held_as is None:
+        return np.frombuffer(packed.data, stored).reshape(packed.shape).astype(stored.newbyteorder("="))
+    if stored.kind not in "iuf":
+        raise ValueError("an array has the wrong type")
+    planes = np.frombuffer(packed.data, np.uint8).reshape(np.dtype(packed.held_as).itemsize, -1)
+    with np.errstate(all="ignore"):
+        return (
+            np.column_stack(tuple(planes))
+            .view(packed.held_as)
+            .reshape(packed.shape)
+            .astype(stored.newbyteorder("="), copy=False)
+        )
 
 
 def pack_value(value: Any) -> Any:

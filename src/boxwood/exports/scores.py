@@ -9,10 +9,14 @@ from boxwood.tree.structure import Tree
 MOST_SIZES_SHOWN, MOST_SMALLER_SHOWN = 15, 6
 
 
+def method_of(score: Score) -> str:
+    return f"by {score.folds}-fold cross-validation" if score.folds > 1 else "on a held-out fifth of the rows"
+
+
 def describe_score(score: Score | None) -> str:
     if score is None:
         return "There is no score: one row is too few to hold any out."
-    method = f"by {score.folds}-fold cross-validation" if score.folds > 1 else "on a held-out fifth of the rows"
+    method = method_of(score)
     if score.metric == "accuracy":
         return f"Accuracy {method}: {score.value:.1%}. Baseline (always the commonest class): {score.baseline:.1%}."
     error, baseline_error = (number(float(f"{size:.4g}")) for size in (score.mean_error, score.baseline_mean_error))

@@ -101,6 +101,10 @@ def _describe_range(condition: InRange, schema: Schema, or_missing: bool) -> str
         up_to = None
     if above is None and up_to is None:
         return f"{name} is not missing"
+    if column.kind == ColumnKind.RANKED:
+        low, high = -1 if above is None else above, math.inf if up_to is None else up_to
+        words = [_level(level) for code, level in enumerate(column.levels) if low < code <= high]
+        return f"{name} is {either(words + ['missing'] * (or_missing or not words))}"
     if column.kind == ColumnKind.BOOLEAN:
         text = f"{name} is {'false' if above is None else 'true'}"
     elif above is None or up_to is None:

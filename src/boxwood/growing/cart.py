@@ -1,5 +1,6 @@
 """Fitting one CART tree to an encoded table, from top to bottom."""
 
+import copy
 import math
 from dataclasses import dataclass, replace
 from typing import Any
@@ -53,6 +54,12 @@ class Cart:
         self.edges: dict[int, Ints] = {}
         if settings.max_bins is not None:
             self.edges = bin_lists(self.lists, self.n_categories > 0, settings.max_bins, sample.weights())
+
+    def reweighted(self, sample: Sample) -> "Cart":
+        """The same sorted lists, for a sample that differs only in its weights."""
+        other = copy.copy(self)
+        other.sample, other.weight = sample, sample.growth_weight()
+        return other
 
     def grow(self, chosen: Flags | None, threads: int, seed: int | None = None) -> Tree:
         """`seed` replaces the one in the settings."""
@@ -111,18 +118,18 @@ class Cart:
         if settings.slanting is not None:
             rival = Rival(self.sample, settings.slanting, settings.monotone, settings.max_features)
         search = Search(settings.max_leaf_nodes, settings.max_features or width, settings.seed or 0, threads, rival)
-        rules = _rules(settings, scoring, len(scoring.criterion.rows))
+        rules = rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))
         return Grower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
 
 
-def _rules(settings: Settings, scoring: Scoring, n_rows: int) -> Record:
+def rules_for(settings: Settings, total_weight: float, impurity_unit: float, n_rows: int) -> Record:
     rules = np.zeros(1, RULES)[0]
     rules["max_depth"] = min(settings.max_depth or n_rows, n_rows)
     rules["min_rows_to_split"] = min(max(settings.min_samples_split, 2 * settings.min_samples_leaf), n_rows + 1)
     rules["min_leaf_rows"] = min(settings.min_samples_leaf, n_rows)
-    rules["min_leaf_weight"] = settings.min_weight_fraction_leaf * scoring.total_weight * (1 - 1e-12) or -math.inf
-    if least_gain := settings.min_impurity_decrease * scoring.total_weight:
-        rules["min_gain"] = least_gain / scoring.impurity_unit if scoring.impurity_unit else math.inf
+    rules["min_leaf_weight"] = settings.min_weight_fraction_leaf * total_weight * (1 - 1e-12) or -math.inf
+    if least_gain := settings.min_impurity_decrease * total_weight:
+        rules["min_gain"] = least_gain / impurity_unit if impurity_unit else math.inf
     rules["random_cuts"], rules["is_monotone"] = settings.random_cuts, settings.monotone is not None
     return rules
 

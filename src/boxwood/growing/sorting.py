@@ -42,8 +42,9 @@ def sorted_lists(table: Any, threads: int, may_skip_zeros: bool) -> Lists:
     return dense_lists(table, threads)
 
 
-def dense_lists(table: Any, threads: int) -> DenseLists:
-    n_rows, n_columns = table.shape
+def dense_lists(table: Any, threads: int, only: slice = slice(None)) -> DenseLists:
+    n_rows, wanted = len(table), range(table.shape[1])[only]
+    n_columns = len(wanted)
     _check_size(n_rows, "rows")
     matrix = as_matrix(table)
     assert isinstance(matrix, Dense)
@@ -51,7 +52,7 @@ def dense_lists(table: Any, threads: int) -> DenseLists:
     n_values = np.empty(n_columns, np.int64)
     # Keys take 12 bytes a cell: a third of the columns at once keeps them below half the table's size.
     threads = min(threads, max(2, n_columns // 3))
-    together = min(CELLS_PER_LINE, n_columns // (3 * threads)) if table.flags.c_contiguous else 1
+    together = min(CELLS_PER_LINE, table.shape[1] // (3 * threads)) if table.flags.c_contiguous else 1
     block = min(n_columns, max(1, together, SMALL_BLOCK // n_rows))
     buffers = [(np.empty((block, n_rows), np.int64), np.empty((block, n_rows), np.uint32)) for _ in range(threads)]
     row_mask = (1 << n_rows.bit_length()) - 1
@@ -59,7 +60,7 @@ def dense_lists(table: Any, threads: int) -> DenseLists:
     def sort_block(worker: int, columns: slice) -> None:
         keys, dropped = (buffer[: columns.stop - columns.start] for buffer in buffers[worker])
         lossy = np.zeros(len(keys), np.bool_)
-        _make_keys(matrix, columns.start, row_mask, keys, dropped, lossy)
+        _make_keys(matrix, wanted[columns.start], row_mask, keys, dropped, lossy)
         if n_rows < FEWEST_ROWS_TO_HASH:
             keys.sort(axis=1)
         else:

@@ -21,7 +21,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
 # Whatever a kernel calls or reads as a constant must live in one of these.
-KERNEL_PACKAGES = ("runtime", "tree", "growing", "shaping")
+KERNEL_PACKAGES = ("runtime", "tree", "growing", "shaping", "baselines")
 
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True, "no_rewrites": True}
 

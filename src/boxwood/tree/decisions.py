@@ -27,6 +27,26 @@ def decide(node: Ints, slot: Ints, weight: Floats, shape: tuple[int, int], width
     return decisions
 
 
+def decide_from_shares(shares: Floats, costs: Floats | None) -> Ints:
+    """The same from probabilities, given as cases by outputs by classes."""
+    if costs is None:
+        decisions = np.empty(shares.shape[:2], np.int32)
+        _likeliest(np.ascontiguousarray(shares).reshape(-1, shares.shape[2]), decisions.ravel())
+        return decisions
+    flat = shares.reshape(len(shares), -1)
+    case, slot = np.nonzero(flat)
+    return decide(case, slot, flat[case, slot], (len(shares), shares.shape[1]), shares.shape[2], costs)
+
+
+@kernel
+def _likeliest(shares: Floats, decisions: Ints) -> None:
+    for case in range(len(shares)):
+        most = -1.0
+        for label in range(shares.shape[1]):
+            if shares[case, label] > most * (1 + TIE):
+                most, decisions[case] = shares[case, label], label
+
+
 @kernel
 def _heaviest(cell: Ints, label: Ints, weight: Floats, decisions: Ints) -> None:
     most = 0.0

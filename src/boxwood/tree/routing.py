@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from boxwood.runtime.arrays import Array, Ints
-from boxwood.runtime.compiling import kernel
+from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.matrices import Dense, SparseRows, as_matrix, compressed_arrays
 from boxwood.runtime.threads import run_tasks, spans, thread_count
 from boxwood.tree.packed import Packed, pack
@@ -14,21 +14,24 @@ from boxwood.tree.structure import Tree
 
 # Rows that descend together: their steps are independent, so the processor overlaps the loads.
 BLOCK, SPARSE_BLOCK = 128, 16
-STEPS_BETWEEN_SIFTS = 8
+FIRST_STEPS, STEPS_BETWEEN_SIFTS = 8, 4
 MOST_ROWS_PER_TASK = 1 << 15
 FEWEST_ROWS_PER_TASK = 1 << 12
 
-_packed_forms: WeakKeyDictionary[Tree, dict[bool, tuple[Packed, Ints]]] = WeakKeyDictionary()
+_packed_forms: WeakKeyDictionary[Tree, dict[str | bytes, tuple[Packed, Ints]]] = WeakKeyDictionary()
 
 
-def route(tree: Tree, table: Any, answers: Array | None = None, n_jobs: int | None = 1) -> Array:
+def route(
+    tree: Tree, table: Any, answers: Array | None = None, n_jobs: int | None = 1, columns: Ints | None = None
+) -> Array:
     """The node where each row ends or, given `answers` (one per node), that node's answer.
 
-    `table` is encoded. It holds all of the tree's columns, or just `tree.used_columns`.
+    `table` is encoded. It holds all of the tree's columns, or just `tree.used_columns`. Or else `columns`
+    says which it holds.
     """
     n_rows, width = table.shape
     is_dense = isinstance(table, np.ndarray)
-    packed, place = packed_form(tree, is_dense and width == tree.n_features)
+    packed, place = packed_form(tree, is_dense and width == tree.n_features, columns)
     source: Any = as_matrix(table) if is_dense else compressed_arrays(table.tocsr())
 
     def reach(first_row: int, count: int) -> Ints:
@@ -53,19 +56,25 @@ def route(tree: Tree, table: Any, answers: Array | None = None, n_jobs: int | No
     return result
 
 
-def packed_form(tree: Tree, all_columns: bool) -> tuple[Packed, Ints]:
+def packed_form(tree: Tree, all_columns: bool, given: Ints | None = None) -> tuple[Packed, Ints]:
     """The form for tables of all columns or of the used ones, and each column's place in such a table."""
     forms = _packed_forms.setdefault(tree, {})
-    if all_columns not in forms:
-        columns = np.arange(tree.n_features) if all_columns else tree.used_columns
+    layout = "all" if all_columns else "used" if given is None else given.tobytes()
+    if layout not in forms:
+        columns = np.arange(tree.n_features) if all_columns else tree.used_columns if given is None else given
         place = np.full(tree.n_features, len(columns), np.uint32)
         place[columns] = np.arange(len(columns))
-        forms[all_columns] = pack(tree, place), place
-    return forms[all_columns]
+        forms[layout] = pack(tree, place), place
+    return forms[layout]
 
 
 @kernel
 def _descend(packed: Packed, table: Dense | SparseRows, first_row: int, reached: Ints, room: Ints) -> None:
+    descend(packed, table, first_row, reached, room)
+
+
+@inlined
+def descend(packed: Any, table: Any, first_row: int, reached: Ints, room: Ints) -> None:
     rows, nodes = room[0], room[1]
     for block in range(0, len(reached), len(rows)):
         count = size = min(len(rows), len(reached) - block)
@@ -74,10 +83,11 @@ def _descend(packed: Packed, table: Dense | SparseRows, first_row: int, reached:
             rows[index], nodes[index] = block + index, 0
         depth = 0
         while count:
-            for _ in range(min(STEPS_BETWEEN_SIFTS, packed.depth - depth)):
+            steps = STEPS_BETWEEN_SIFTS if depth else FIRST_STEPS
+            for _ in range(min(steps, packed.depth - depth)):
                 for index in range(count):
                     nodes[index] = packed.next_node(table, first_row + rows[index], nodes[index])
-            depth += STEPS_BETWEEN_SIFTS
+            depth += steps
             unfinished = np.uint64(0)
             for index in range(count):
                 row, node = rows[index], nodes[index]

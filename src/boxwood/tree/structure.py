@@ -9,7 +9,7 @@ import numpy as np
 
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.tree import walks
-from boxwood.tree.decisions import decide
+from boxwood.tree.decisions import decide, decide_from_shares
 
 NO_COLUMN = -2  # scikit-learn's mark for a leaf's `feature` and `threshold`
 STAY = -1  # as `missing_child`: the row gets this node's own prediction
@@ -215,9 +215,7 @@ class Tree:
 
     def decide_from(self, shares: Floats) -> Ints:
         """The decisions for any probabilities, given like `value`."""
-        flat = shares.reshape(len(shares), -1)
-        case, slot = np.nonzero(flat)
-        return decide(case, slot, flat[case, slot], (len(flat), self.n_outputs), self.max_n_classes, self.costs)
+        return decide_from_shares(shares, self.costs)
 
     @cached_property
     def gain(self) -> Floats:

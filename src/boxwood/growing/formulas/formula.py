@@ -77,8 +77,8 @@ def shortened(fitted: Standardised, cells: Floats, scores: Floats, curvature: Fl
         if not (np.isfinite(exact) & np.isfinite(steps) & (steps > 0)).all():
             return None
         for coarseness in COARSENESS:
-            coefficient = _rounded(exact, coarseness * steps)
-            origins = [_rounded(centre[at], coarseness * spread[at]) * is_product + 0.0 for at in (column, partner)]
+            coefficient = rounded(exact, coarseness * steps)
+            origins = [rounded(centre[at], coarseness * spread[at]) * is_product + 0.0 for at in (column, partner)]
             formula = Formula._make(part[coefficient != 0] for part in (column, factor, coefficient, *origins))
             values = formula.values(cells)
             error = (values - values[0]) * unit - scores
@@ -88,7 +88,7 @@ def shortened(fitted: Standardised, cells: Floats, scores: Floats, curvature: Fl
     return formula if np.isfinite(values).all() else None
 
 
-def _rounded(values: Floats, steps: Floats) -> Floats:
+def rounded(values: Floats, steps: Floats) -> Floats:
     """To the power of ten at or below each step."""
     digits = np.ceil(-np.log10(np.maximum(steps, 1e-320)) - 1e-9).astype(int).tolist()
     return np.array([round(value, places) for value, places in zip(values.tolist(), digits, strict=True)])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boxwood.growing.coarsening import Signal, bin_column
+from boxwood.growing.coarsening import Signal, bin_column, variance_within
 from boxwood.growing.sorting import dense_lists
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import run_tasks
@@ -30,7 +30,7 @@ def make_field(
         if about["is_category"]:
             about["bins"] = _code_categories(table[:, column], signal.weight, codes[column])
             about["per_level"] = max(0.0, 1 - FREE_LEVELS / max(about["bins"] - 1, 1))
-            about["noise"] = _variance_within(codes[column], signal) if about["per_level"] else 0.0
+            about["noise"] = variance_within(codes[column], signal) if about["per_level"] else 0.0
         else:
             listed = entries[np.searchsorted(ordered, column)]
             about["bins"] = len(bin_column(listed, signal, ORDERED_BINS, MISSING_BIN + 1, codes[column])) + 2
@@ -49,13 +49,3 @@ def _code_categories(cells: Floats, weight: Floats, codes: Ints) -> int:
     lookup[kept] = np.arange(len(kept))
     lookup.take(shifted, out=codes)
     return len(kept)
-
-
-def _variance_within(codes: Ints, signal: Signal) -> float:
-    """Unbiased, so a column whose every category has one row explains nothing."""
-    weights = np.bincount(codes, signal.weight)
-    pairs, pair_of_row = np.unique(codes.astype(np.int64) * signal.width + signal.slot, return_inverse=True)
-    explained = (np.bincount(pair_of_row, signal.amount) ** 2 / weights[pairs // signal.width]).sum()
-    freedom = weights.sum() - np.minimum(weights, 1).sum()
-    residual = max((signal.amount**2 / signal.weight).sum() - explained, 0.0)
-    return float((residual + 4) / (freedom + 4))  # drawn toward 1, which no variance here exceeds

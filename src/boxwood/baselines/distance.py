@@ -1,0 +1,81 @@
+"""The distance between two rows, and coordinates in which a library can look for near ones.
+
+Squared, it is the sum over number columns of (difference / standard deviation)², and 2 for each category
+column that differs: as much as two random numbers do on average.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxwood.baselines.moments import moments_of
+from boxwood.data.schema import ColumnKind, Schema
+from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.runtime.compiling import inlined
+
+MISMATCH = 2.0
+# Columns of more categories get no coordinates. Distances there are then too short, which loses no neighbour.
+MOST_LEVELS_EMBEDDED = 48
+FARTHEST = 1e15
+
+
+class Points(NamedTuple):
+    numbers: Floats  # halved, so that no difference overflows
+    codes: Ints  # 0 for missing
+
+
+class Metric:
+    """Learnt from the training rows. A missing number stands at the mean, and an infinite one at the nearer end."""
+
+    def __init__(self, table: Array, schema: Schema, scales: bool, threads: int) -> None:
+        levels = schema.n_categories + 2 * schema.has_kind(ColumnKind.BOOLEAN)
+        self.number_columns, self.category_columns = np.flatnonzero(levels == 0), np.flatnonzero(levels)
+        self.levels = levels[self.category_columns] + 1
+        moments = moments_of(
+            table, self.number_columns, np.zeros(len(table), np.uint32), 1, np.ones(len(table)), threads
+        )
+        self.low, self.high = moments.low / 2, moments.high / 2
+        # Rounded, so that the order in which the rows were added up leaves no trace.
+        mean, spread = (
+            part[:, 0].astype(np.float32) * (self.high - self.low)
+            for part in (moments.means, np.sqrt(moments.variances))
+        )
+        self.centre = self.low + mean
+        with np.errstate(divide="ignore", over="ignore"):
+            self.scale = (
+                np.where(spread > 0, np.minimum(1 / spread, 1e300), 0.0) if scales else np.full(len(spread), 2.0)
+            )
+        self.is_fully_embedded = bool((self.levels <= MOST_LEVELS_EMBEDDED).all())
+
+    def points(self, table: Array) -> Points:
+        numbers = np.multiply(
+            table if not len(self.levels) else table[:, self.number_columns], 0.5, dtype=np.float64, order="C"
+        )
+        if not np.isfinite(numbers).all():
+            stand_in = np.where(np.isnan(numbers), self.centre, numbers.clip(self.low, self.high))
+            np.copyto(numbers, stand_in, where=~np.isfinite(numbers))
+        codes = np.nan_to_num(table[:, self.category_columns] + 1).astype(np.int32, order="C")
+        return Points(numbers, np.where(codes < self.levels, np.maximum(codes, 0), 0).astype(np.int32))
+
+    def coordinates(self, points: Points) -> Floats:
+        """Never farther apart than the rows are."""
+        embedded, width = np.flatnonzero(self.levels <= MOST_LEVELS_EMBEDDED), len(self.scale)
+        firsts = width + np.cumsum(np.append(0, self.levels[embedded]))
+        coordinates = np.zeros((len(points.numbers), max(firsts[-1], 1)))
+        with np.errstate(over="ignore"):
+            np.clip((points.numbers - self.centre) * self.scale, -FARTHEST, FARTHEST, out=coordinates[:, :width])
+        np.put_along_axis(coordinates, firsts[:-1] + points.codes[:, embedded], (MISMATCH / 2) ** 0.5, axis=1)
+        return coordinates
+
+
+@inlined
+def squared_distance(first: Points, row: Any, second: Points, other: Any, scale: Floats) -> Any:
+    """Its last twelve bits are rounded off, so that distances that are equal but for rounding tie."""
+    total, mismatches = 0.0, 0
+    for column in range(len(scale)):
+        total += ((first.numbers[row, column] - second.numbers[other, column]) * scale[column]) ** 2
+    for column in range(first.codes.shape[1]):
+        mismatches += first.codes[row, column] != second.codes[other, column]
+    return np.int64(np.float64(min(total + MISMATCH * mismatches, 1e300)).view(np.int64) + 0x800 & ~0xFFF).view(
+        np.float64
+    )

@@ -1,0 +1,79 @@
+"""From a file and the options about its columns to a table and a target, with a notice for each decision."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from boxwood.cli.console import notice
+from boxwood.errors import BoxwoodError, counted
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from boxwood.data.spellings import Spelling
+
+
+class Task(StrEnum):
+    CLASSIFICATION = "classification"
+    REGRESSION = "regression"
+
+
+class Problem(NamedTuple):
+    X: "pl.DataFrame"
+    y: "pl.Series"
+    task: Task
+    left_out: dict[str, str]  # the ID-like columns, with the reasons
+
+
+def read_problem(
+    data: Path, target: str, task: Task | None, ignored: list[str], kept: list[str], spelling: "Spelling"
+) -> Problem:
+    from boxwood.data.reading import open_table
+
+    file = open_table(data)
+    file.require([target, *ignored, *kept])
+    names = [name for name in file.cells.columns if name not in ignored and name != target]
+    table = _rows_with_a_target(file.typed([*names, target], spelling), target, data)
+    left_out = _identifiers(table, [name for name in names if name not in kept], len(names))
+    X, y = table[[name for name in names if name not in left_out]], table[target]
+    if not X.width:
+        raise BoxwoodError(f"{data} has no column besides {target!r} to predict it from.")
+    task = task or _infer_task(y)
+    if task == Task.CLASSIFICATION and y.dtype.is_float():
+        y = y.cast(int) if ((y % 1 == 0) & (y.abs() < 2**53)).all() else y.cast(str)
+    return Problem(X, y, task, left_out)
+
+
+def fewest_in_leaf(n_rows: int) -> int:
+    """A leaf of a row or two is an anecdote."""
+    return min(5, 1 + n_rows // 50)
+
+
+def _rows_with_a_target(table: "pl.DataFrame", target: str, data: Path) -> "pl.DataFrame":
+    column = table[target]
+    known = (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
+    if not known.any():
+        raise BoxwoodError(f"In {data}, column {target!r} has no values. Choose another --target.")
+    if not known.all():
+        notice(f"Dropped {counted(int((~known).sum()), 'row')} in which {target} is missing.")
+    return table.filter(known)
+
+
+def _identifiers(table: "pl.DataFrame", candidates: list[str], n_columns: int) -> dict[str, str]:
+    from boxwood.data.screening import identifier_reason
+
+    found = {name: reason for name in candidates if (reason := identifier_reason(table[name]))}
+    if len(found) == n_columns:  # there is no signal for them to stand beside
+        return {}
+    if found:
+        reasons = ", ".join(f"{name} ({reason})" for name, reason in found.items())
+        notice(f"Left out as ID-like: {reasons}. To use one, add --keep COL.")
+    return found
+
+
+def _infer_task(y: "pl.Series") -> Task:
+    from boxwood.data.screening import infer_task
+
+    task, reason = infer_task(y)
+    notice(f"Task: {task}, since {reason}." + " To change that, add --task." * y.dtype.is_numeric())
+    return Task(task)

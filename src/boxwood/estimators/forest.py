@@ -1,0 +1,333 @@
+"""Random forests, with scikit-learn's interface."""
+
+import sys
+import time
+from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.utils import check_random_state
+
+from boxwood.data.schema import Schema
+from boxwood.errors import BoxwoodError, counted, notify
+from boxwood.estimators.base import TreeModel
+from boxwood.estimators.cart import (
+    CART_PARAMETERS,
+    SHAPE_PARAMETERS,
+    DecisionTreeClassifier,
+    DecisionTreeRegressor,
+    cart_settings,
+)
+from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
+from boxwood.estimators.parameters import PARAMETERS, words
+from boxwood.growing.bagging.bags import Bags
+from boxwood.growing.bagging.binned import signal_for
+from boxwood.growing.bagging.planting import grow_forest
+from boxwood.growing.bagging.ranking import with_categories_ranked
+from boxwood.growing.sample import Sample
+from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.runtime.progress import watch_progress
+from boxwood.runtime.threads import map_tasks, thread_count
+from boxwood.shaping.cost_complexity import pruned_at
+from boxwood.tree.forest import Forest
+from boxwood.tree.routing import paths, route
+from boxwood.tree.structure import Tree
+
+_PARAMETERS = (
+    """
+
+    Parameters
+    ----------
+    n_estimators : int
+    criterion : str
+        As for a single tree.
+    bootstrap : bool
+        Whether each tree learns from a draw of the rows, with replacement, or from all.
+    max_samples : int, float or None
+        How many rows are drawn. A float is a share of the table.
+    oob_score : bool or function of (y, predicted)
+        Score each row by the trees that did not see it: `oob_score_`, and `oob_decision_function_` or
+        `oob_prediction_`. A row that every tree saw gets NaN, and is left out of the score.
+    warm_start : bool
+        Keep the trees of the last fit, and add to them.
+    verbose : int
+        Show progress on standard error."""
+    + CART_PARAMETERS
+    + SHAPE_PARAMETERS
+    + SHARED_PARAMETERS
+)
+SECONDS_BETWEEN_REPORTS = 1.0
+
+
+class ForestModel(Model):
+    _tree_class: ClassVar[type[TreeModel]]
+    _oob_name: ClassVar[str]
+    forest_: Forest
+
+    @abstractmethod
+    def _score_answers(self, truth: Array, means: Floats) -> float:
+        """By `oob_score` if that is a function. Both are encoded."""
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees. X is an array, a frame or a sparse matrix, and needs no encoding."""
+        earlier = self.forest_.trees if self.warm_start and hasattr(self, "forest_") else []
+        sample, classes, table = (
+            self._sample_again(X, y, sample_weight) if earlier else self._ranked_sample(X, y, sample_weight)
+        )
+        if self.n_estimators < len(earlier):
+            raise BoxwoodError(
+                f"With warm_start, n_estimators must be at least the {len(earlier)} trees already grown."
+            )
+        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators, dtype=np.int64)
+        if earlier:
+            seeds[: len(earlier)] = self.seeds_
+        settings, bags, threads = (
+            cart_settings(self, sample, table.shape[0]),
+            self.bags_of(sample),
+            thread_count(self.n_jobs),
+        )
+        if settings.slanting and not isinstance(table, np.ndarray):
+            raise BoxwoodError(f"A forest with splits={self.splits!r} does not take sparse input. Pass X.toarray().")
+
+        def finish(tree: Tree) -> Tree:
+            return pruned_at(tree, self.ccp_alpha) if self.ccp_alpha else tree
+
+        with watch_progress(_reporter(self.n_estimators - len(earlier))) if self.verbose else nullcontext():
+            trees = earlier + grow_forest(bags, settings, seeds[len(earlier) :], finish, threads)
+        self.restore(trees, {"seeds": seeds}, sample.schema, classes)
+        self._bags = bags.without_table()
+        if self.oob_score:
+            self._score_out_of_bag(sample, table)
+        return self
+
+    def _ranked_sample(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
+        sample, classes, table = self._learn_sample(X, y, sample_weight)
+        if sample.schema.n_categories.any():
+            rows = slice(None) if sample.given_rows is None else np.flatnonzero(sample.given_rows)
+            schema = with_categories_ranked(table, sample.schema, rows, signal_for(sample), self.threads_for(sample))
+            sample = replace(sample, schema=schema, table=table if sample.given_rows is None else table[rows])
+        return sample, classes, table
+
+    def _sample_again(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
+        self.check_parameters()
+        sample = self.sample_for(X, y, sample_weight)[0]
+        table = sample.table if sample.given_rows is None else self._encoded(X, np.arange(self.n_features_in_))
+        return sample, self.classes_by_output(), table
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        for name in ("max_samples", "oob_score"):
+            if getattr(self, name) and not self.bootstrap:
+                raise BoxwoodError(f"{name} needs bootstrap=True: without it, every tree learns from all rows.")
+
+    def bags_of(self, sample: Sample) -> Bags:
+        size: Any = len(sample.target) if self.max_samples is None else self.max_samples
+        if not isinstance(size, Integral):
+            size = max(1, int(size * sample.weights().sum() * sample.rows_per_weight() * (1 + 1e-12)))
+        return Bags(
+            sample, int(size) if self.bootstrap else None, getattr(self, "class_weight", 0) == "balanced_subsample"
+        )
+
+    def _score_out_of_bag(self, sample: Sample, table: Any) -> None:
+        given = np.ones(table.shape[0], np.bool_) if sample.given_rows is None else sample.given_rows
+
+        def bits(_: int, seed: int) -> Ints:
+            drawn = np.zeros(len(given), np.bool_)
+            drawn[given] = self._bags.counts(seed)
+            return np.packbits(drawn, bitorder="little")
+
+        bags = np.array(map_tasks(bits, self.seeds_.tolist(), thread_count(self.n_jobs)))
+        means = self.forest_.mean(table if isinstance(table, np.ndarray) else table.tocsr(), self.n_jobs, bags)
+        known = ~np.isnan(means[given, 0, 0])
+        if not known.all():
+            notify(f"Every tree saw {counted(int((~known).sum()), 'row')}, so the out-of-bag score is without them.")
+        self.oob_score_ = self._score_answers(sample.target[known], means[given][known]) if known.any() else np.nan
+        # As in scikit-learn, outputs come last.
+        means = means.transpose(0, 2, 1) if is_classifier(self) else means[:, :, 0]
+        setattr(self, self._oob_name, means[..., 0] if self.n_outputs_ == 1 else means)
+
+    def stored(self) -> tuple[list[Tree], dict[str, Array]]:
+        names = [name for name in ("seeds_", "oob_score_", self._oob_name) if hasattr(self, name)]
+        return self.forest_.trees, {name[:-1]: np.asarray(getattr(self, name)) for name in names}
+
+    def restore(self, trees: list[Tree], arrays: dict[str, Array], schema: Schema, classes: list[Array]) -> Self:
+        if not trees or arrays["seeds"].shape != (len(trees),) or any(tree.blends_missing for tree in trees):
+            raise ValueError("its trees do not make a forest")
+        if len({tree.n_outputs for tree in trees}) > 1:
+            raise ValueError("its trees differ in their outputs")
+        self.forest_, self.seeds_ = Forest(trees), arrays["seeds"].astype(np.int64)
+        for name in ("oob_score_", self._oob_name, "_bags", "_estimators"):
+            self.__dict__.pop(name, None)
+        if "oob_score" in arrays:
+            self.oob_score_ = float(arrays["oob_score"].item())
+            setattr(self, self._oob_name, arrays[self._oob_name[:-1]])
+        return self._know(schema, classes, trees[0].n_outputs)
+
+    def _mean(self, X: Any) -> Floats:
+        self.check_fitted()
+        return self.forest_.mean(self._encoded(X, self.forest_.used_columns), self.n_jobs)
+
+    def apply(self, X: Any) -> Array:
+        """Rows by trees: the leaf that each row ends in."""
+        self.check_fitted()
+        table = self._encoded(X, np.arange(self.n_features_in_))
+        return np.column_stack(
+            map_tasks(lambda _, tree: route(tree, table), self.forest_.trees, thread_count(self.n_jobs))
+        )
+
+    def decision_path(self, X: Any) -> tuple[Any, Ints]:
+        """A sparse matrix, rows by the nodes of all trees, and where each tree's columns begin in it."""
+        from scipy.sparse import hstack
+
+        leaves = self.apply(X).T
+        return hstack(list(map(paths, self.forest_.trees, leaves)), format="csr"), self.forest_.starts
+
+    @property
+    def estimators_(self) -> list[TreeModel]:
+        """Each tree as a fitted model of its own."""
+        self.check_fitted()
+        if "_estimators" not in self.__dict__:
+            own = self._tree_class().get_params().keys() - {"class_weight", "random_state"}
+            shared = {name: value for name, value in self.get_params().items() if name in own}
+            self._estimators = [
+                self._tree_class(**shared, random_state=seed).adopt(tree, self.schema_, self.classes_by_output())
+                for tree, seed in zip(self.forest_.trees, self.seeds_.tolist(), strict=True)
+            ]
+        return self._estimators
+
+    @property
+    def estimators_samples_(self) -> list[Ints]:
+        """The rows drawn for each tree, with repeats. A model file does not keep what this needs."""
+        self.check_fitted()
+        return [self._bags.rows(seed) for seed in self.seeds_.tolist()]
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the fall in impurity. It flatters columns of many values: see `oob_importance`."""
+        self.check_fitted()
+        shares = map_tasks(
+            lambda _, tree: replace(tree).compute_feature_importances(), self.forest_.trees, thread_count(self.n_jobs)
+        )
+        total: Floats = np.sum(shares, axis=0)
+        return total / (total.sum() or 1.0)
+
+
+def _reporter(n_trees: int) -> Callable[[float], None]:
+    due = 0.0
+
+    def report(share: float) -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + SECONDS_BETWEEN_REPORTS
+            print(f"Grown {round(share * n_trees):,} of {counted(n_trees, 'tree')}.", file=sys.stderr, flush=True)
+
+    return report
+
+
+class RandomForestClassifier(Classifier, ForestModel):
+    __doc__ = "The mean of the class probabilities of many randomised CART trees." + _PARAMETERS
+
+    _tree_class: ClassVar = DecisionTreeClassifier
+    _oob_name: ClassVar = "oob_decision_function_"
+    _parameter_rules: ClassVar = {
+        **DecisionTreeClassifier._parameter_rules,
+        "class_weight": (*PARAMETERS["class_weight"], words("balanced_subsample")),
+    }
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        class_weight: Any = None,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        costs: Any = None,
+        splitter: str = "best",
+        splits: str = "axis",
+        max_terms: int | None = 5,
+        max_bins: int | None = 256,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _class_weights(self, labels: Ints, classes: list[Array], weight: Floats | None) -> Floats | None:
+        return None if self.class_weight == "balanced_subsample" else super()._class_weights(labels, classes, weight)
+
+    def _score_answers(self, truth: Array, means: Floats) -> float:
+        decisions = self._decide(means)
+        if callable(self.oob_score):
+            return float(self.oob_score(self._labels(truth), self._labels(decisions)))
+        return float((truth == decisions).all(axis=1).mean())
+
+    def _shares(self, X: Any) -> Floats:
+        return self._mean(X)
+
+
+class RandomForestRegressor(Regressor, ForestModel):
+    __doc__ = "The mean of the predictions of many randomised CART trees." + _PARAMETERS
+
+    _tree_class: ClassVar = DecisionTreeRegressor
+    _oob_name: ClassVar = "oob_prediction_"
+    _parameter_rules: ClassVar = DecisionTreeRegressor._parameter_rules
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "squared_error",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
+        max_features: float | str | None = 1.0,
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: Any = False,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+        warm_start: bool = False,
+        ccp_alpha: float = 0.0,
+        max_samples: float | None = None,
+        monotonic_cst: Any = None,
+        categorical_features: Any = None,
+        splitter: str = "best",
+        splits: str = "axis",
+        max_terms: int | None = 5,
+        max_bins: int | None = 256,
+    ) -> None:
+        self._keep_parameters(locals())
+
+    def _score_answers(self, truth: Array, means: Floats) -> float:
+        from sklearn.metrics import r2_score
+
+        score, outputs = (
+            self.oob_score if callable(self.oob_score) else r2_score,
+            0 if self.n_outputs_ == 1 else slice(None),
+        )
+        return float(score(truth[:, outputs], means[:, outputs, 0])) if len(truth) > 1 else np.nan
+
+    def predict(self, X: Any) -> Array:
+        means = self._mean(X)[:, :, 0]
+        return means[:, 0] if self.n_outputs_ == 1 else means

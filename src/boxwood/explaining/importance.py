@@ -1,0 +1,61 @@
+"""`oob_importance`: how much a forest's trees need each column, on rows that they did not see."""
+
+from typing import Any
+
+import numpy as np
+
+from boxwood.errors import BoxwoodError
+from boxwood.estimators.forest import ForestModel
+from boxwood.runtime.arrays import Floats
+from boxwood.runtime.threads import map_tasks, thread_count
+from boxwood.tree.routing import route
+
+
+def oob_importance(model: ForestModel, X: Any, y: Any, sample_weight: Any = None) -> Floats:
+    """Per column, the mean rise in a tree's out-of-bag error when that column is shuffled (Breiman 2001).
+
+    The error is the share of mistakes, or the squared error. Give the training rows, in their order.
+    A column that only lets trees memorise, such as an ID, scores about 0.
+    """
+    if not isinstance(model, ForestModel) or not model.bootstrap:
+        raise BoxwoodError("oob_importance needs a Boxwood forest with bootstrap=True.")
+    model.check_fitted()
+    sample, n_rows = model.sample_for(X, y, sample_weight)
+    if not isinstance(sample.table, np.ndarray):
+        raise BoxwoodError("oob_importance does not take sparse input. Pass X.toarray().")
+    bags = model.bags_of(sample)
+
+    def rises(_: int, number: int) -> Floats:
+        tree, seed = model.forest_.trees[number], int(model.seeds_[number])
+        counts = bags.counts(seed)
+        if (
+            np.count_nonzero(counts) != tree.n_node_samples[0]
+            and not model.warm_start
+            and model.get_params().get("costs") is None
+        ):
+            raise BoxwoodError(
+                f"These {n_rows:,} rows and their weights are not the ones that the forest was fitted to."
+            )
+        rows, result = np.flatnonzero(counts == 0), np.full(tree.n_features, 0.0 if counts.min() == 0 else np.nan)
+        table, truth, weight = np.asfortranarray(sample.table[rows]), sample.target[rows], sample.weights()[rows]
+        answers = tree.decisions if tree.is_classifier else tree.value[:, :, 0]
+
+        def error() -> float:
+            given = route(tree, table, answers)
+            return float(
+                np.average(
+                    (given != truth if tree.is_classifier else (given - truth) ** 2).mean(axis=1), weights=weight
+                )
+            )
+
+        plain, shuffled = error() if len(rows) else 0.0, np.random.RandomState(seed).permutation(len(rows))
+        for column in tree.used_columns if len(rows) else ():
+            own = table[:, column].copy()
+            table[:, column] = own[shuffled]
+            result[column] = error() - plain
+            table[:, column] = own
+        return result
+
+    by_tree = np.array(map_tasks(rises, range(len(model.seeds_)), thread_count(model.n_jobs)))
+    counting = by_tree[~np.isnan(by_tree[:, 0])]
+    return counting.mean(axis=0) if len(counting) else by_tree[0]  # type: ignore[no-any-return]

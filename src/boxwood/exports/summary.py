@@ -1,0 +1,38 @@
+"""Any fitted model in words: a tree in full, and the others in brief."""
+
+from typing import Any
+
+import numpy as np
+
+from boxwood.errors import counted
+from boxwood.estimators.base import TreeModel
+from boxwood.estimators.baselines import NaiveBayesClassifier
+from boxwood.estimators.forest import ForestModel
+from boxwood.exports.text import export_text
+from boxwood.exports.wording import printable
+from boxwood.runtime.arrays import Floats
+
+MOST_COLUMNS_SHOWN = 10
+
+
+def describe_model(model: Any, max_depth: int | None) -> str:
+    if isinstance(model, TreeModel):
+        return export_text(model, max_depth=max_depth)
+    subject = ", ".join(map(printable, model.schema_.targets or ())) or "The target"
+    columns = counted(model.n_features_in_, "column")
+    if isinstance(model, ForestModel):
+        trees, leaves = counted(len(model.forest_.trees), "tree"), counted(model.forest_.n_leaves, "leaf", "leaves")
+        return f"{subject}: a forest of {trees} on {columns}, with {leaves} in all.\n"
+    if isinstance(model, NaiveBayesClassifier):
+        return f"{subject}: naive Bayes on {columns}.\n"
+    rows = counted(len(model.target_), "training row")
+    return f"{subject}: the {model.n_neighbors} nearest neighbours on {columns}. The model holds all {rows}.\n"
+
+
+def describe_importance(model: ForestModel, rises: Floats, classifies: bool) -> str:
+    order = np.argsort(-rises, kind="stable")[:MOST_COLUMNS_SHOWN].tolist()
+    names = [printable(model.schema_.name(column)) for column in order]
+    figures = [f"{100 * rises[column]:z.1f} points" if classifies else f"{rises[column]:z.4g}" for column in order]
+    lines = [f"  {name:{max(map(len, names))}}  {figure:>12}" for name, figure in zip(names, figures, strict=True)]
+    error = "mistakes" if classifies else "squared error"
+    return "\n".join([f"The rise in a tree's out-of-bag {error} when a column is shuffled:", *lines]) + "\n"

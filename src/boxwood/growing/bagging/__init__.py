@@ -1,0 +1,1 @@
+"""Growing the trees of a forest."""

@@ -1,0 +1,194 @@
+"""Binned trees for a forest: the table is coded once, and each tree is grown from counts of its rows."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxwood.data.schema import Schema
+from boxwood.growing.bagging.depth_first import grow_some
+from boxwood.growing.bagging.records import BINNED_COLUMN, CURRENT, MOST_BINS, Bench, Binned, make_bench
+from boxwood.growing.bagging.tallies import Classes, make_tally
+from boxwood.growing.cart import Settings, rules_for
+from boxwood.growing.coarsening import Signal, bin_column, signal_of
+from boxwood.growing.criteria.choice import power_of_two_near
+from boxwood.growing.cut_points import cut_points
+from boxwood.growing.lists import MISSING
+from boxwood.growing.records import NO_SPLIT, NONE_MISSING
+from boxwood.growing.sample import Sample
+from boxwood.growing.sorting import dense_lists
+from boxwood.runtime.arrays import Array, Floats, Ints, read_only
+from boxwood.runtime.compiling import kernel
+from boxwood.runtime.progress import progress_watcher
+from boxwood.runtime.threads import run_tasks, spans
+from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Tree
+
+CRITERIA = ("gini", "entropy", "squared_error")
+# Up to this many columns a row's codes share a cache line, and lie together. Beyond, a column's do.
+MOST_COLUMNS_BY_ROW = 64
+CELLS_SORTED_AT_ONCE = 1 << 22
+
+_NodeArrays = NamedTuple("_NodeArrays", [(name, Array) for name in NODE_ARRAYS])  # type: ignore[misc]
+
+
+def can_be_binned(sample: Sample, settings: Settings) -> bool:
+    return (
+        isinstance(sample.table, np.ndarray)
+        and sample.target.shape[1] == 1
+        and settings.criterion in CRITERIA
+        and (settings.max_bins or math.inf) <= MOST_BINS
+        and settings.max_leaf_nodes is None
+        and settings.monotone is None
+    )
+
+
+class Codes(NamedTuple):
+    """Columns by rows."""
+
+    codes: Ints
+    bins: Ints
+    has_missing: Ints
+    edges: Floats
+
+    def joined(self, other: "Codes") -> "Codes":
+        return Codes._make(map(np.concatenate, zip(self, other, strict=True)))
+
+    def for_kernels(self) -> Binned:
+        (width, n_rows), columns = self.codes.shape, np.empty(len(self.bins), BINNED_COLUMN)
+        by_row = width <= MOST_COLUMNS_BY_ROW
+        columns["offset"] = np.arange(width) * (1 if by_row else n_rows)
+        columns["bins"], columns["has_missing"] = self.bins, self.has_missing
+        codes = np.empty(self.codes.size + 8, np.uint8)  # rows are copied eight bytes at a time
+        codes[:-8].reshape(self.codes.shape, order="F" if by_row else "C")[:] = self.codes
+        return Binned(codes, np.uint64(width if by_row else 1), columns, self.edges)
+
+
+def signal_for(sample: Sample) -> Signal:
+    return signal_of(sample.target[:, 0], 0 if sample.n_classes is None else int(sample.n_classes[0]), sample.weights())
+
+
+def code_table(table: Array, schema: Schema, signal: Signal, max_bins: int, threads: int) -> Codes:
+    n_rows, width = table.shape
+    coded = Codes(np.empty((width, n_rows), np.uint8), *np.empty((2, width), int), np.full((width, MOST_BINS), np.inf))  # type: ignore[call-arg]
+
+    def code(_: int, columns: slice) -> None:
+        part = table[:, columns]
+        for column, cells, entries in zip(
+            range(width)[columns], part.T, dense_lists(table, 1, columns).entries.reshape(-1, n_rows), strict=True
+        ):
+            has_missing = coded.has_missing[column] = int(entries[-1] & MISSING > 0)
+            pairs = bin_column(
+                entries, signal, min(max_bins, MOST_BINS - has_missing), has_missing, coded.codes[column]
+            )
+            low, high = cells[pairs.T].astype(np.float64, order="C")
+            coded.bins[column] = has_missing + len(pairs) + 1
+            coded.edges[column, has_missing:][: len(pairs)] = cut_points(schema, np.full(len(pairs), column), low, high)
+
+    together = max(1, min(CELLS_SORTED_AT_ONCE // n_rows, -(-width // (4 * threads))))
+    run_tasks(code, spans(width, together), threads)
+    return coded
+
+
+class BinnedGrower:
+    """One thread's."""
+
+    def __init__(self, sample: Sample, settings: Settings) -> None:
+        self.sample, self.settings = sample, settings
+        self.n_classes = 0 if sample.n_classes is None else int(sample.n_classes[0])
+        self.tally = make_tally(len(sample.target), self.n_classes, settings.criterion == "entropy")
+        self.bench: Bench | None = None
+        target = sample.target[:, 0]
+        self.value_unit = 1.0 if self.n_classes else power_of_two_near(float(np.abs(target).max()))
+        self.target = read_only(np.ascontiguousarray(target if self.n_classes else target / self.value_unit))
+
+    def grow(self, table: Binned, bag: Sample, seed: int) -> Tree:
+        """`bag` has the sample's rows, with weights that may be 0."""
+        width, tally = len(table.columns), self.tally
+        if self.bench is None:
+            self.bench = make_bench(len(self.target), table, max(self.n_classes, 2))
+        weight = bag.growth_weight()
+        weight = bag.weights() if weight is None or not weight.any() else weight
+        weight_unit = power_of_two_near(largest) if not 1 <= (largest := float(weight.max())) <= 2**20 else 1.0
+        totals = np.zeros(max(self.n_classes, 1))
+        n_rows = _list_rows(self.target, weight, 1 / weight_unit, tally.items[0], totals)
+        present = np.flatnonzero(totals)
+        if isinstance(tally, Classes):
+            tally.labels[0, : len(present)], tally.weights[0, : len(present)] = present, totals[present]
+        self.bench.order[:], self.bench.waiting[0] = (
+            np.arange(width),
+            (0, 0, n_rows, 0, 0, len(present), 0, len(weight)),
+        )
+        now = np.zeros(1, CURRENT)[0]
+        now["seed"], now["n_waiting"], now["n_nodes"] = seed, 1, 1
+        impurity_unit = 1 / math.log(2) if self.settings.criterion == "entropy" else self.value_unit * self.value_unit
+        rules = rules_for(self.settings, float(totals.sum()), impurity_unit, n_rows)
+        while now["n_waiting"]:
+            grow_some(table, tally, self.bench, rules, min(self.settings.max_features or width, width), now)
+            if watcher := progress_watcher():
+                watcher(0.0)
+
+        buds = self.bench.buds[: now["n_nodes"]]
+        arrays = _NodeArrays._make(np.empty(len(buds), dtype) for dtype in NODE_ARRAYS.values())
+        _fill_nodes(buds, table.edges, weight_unit, impurity_unit, arrays)
+        return Tree(width, **arrays._asdict(), **self._answers(buds, bag, int(now["n_totals"]), weight_unit))
+
+    def _answers(self, buds: Array, bag: Sample, n_totals: int, weight_unit: float) -> dict[str, Any]:
+        if not isinstance(self.tally, Classes):
+            return {"n_classes": np.ones(1, np.intp), "estimates": (buds["value"] * self.value_unit)[:, None]}
+        totals = ClassTotals(np.empty(n_totals, np.int32), np.empty(n_totals, np.int32), np.empty(n_totals))
+        emphasis = bag.emphasis()
+        counts = emphasis is not None and emphasis[0, self.tally.leaf_labels[:n_totals]].all()
+        scale = (
+            weight_unit / np.where(emphasis[0] > 0, emphasis[0], 1)
+            if emphasis is not None and counts
+            else np.full(self.n_classes, weight_unit)
+        )
+        _fill_totals(buds, self.tally.leaf_labels, self.tally.leaf_weights, scale, totals)
+        rules = bag.decision_rules() if counts else {"costs": bag.costs}
+        return {"n_classes": bag.n_classes, "class_totals": totals, **rules}
+
+
+@kernel
+def _list_rows(target: Array, weight: Floats, scale: float, items: Array, totals: Floats) -> int:
+    count, total = np.uint64(0), 0.0
+    for row in range(len(target)):
+        item = items[count]
+        item.row, item.target, item.weight = row, target[row], max(weight[row] * scale, 1e-150)
+        count += np.uint64(weight[row] > 0)
+    for index in range(count):
+        if len(totals) > 1:
+            totals[np.uint32(items[index].target)] += items[index].weight
+        else:
+            total += items[index].weight
+    totals[0] += total
+    return np.int64(count)  # type: ignore[return-value]
+
+
+@kernel
+def _fill_nodes(buds: Array, edges: Floats, weight_unit: float, impurity_unit: float, arrays: Any) -> None:
+    for node in range(len(buds)):
+        bud = buds[node]
+        splits = np.int64(bud.column != NO_SPLIT)
+        link, detail = bud.link * splits, bud.detail * splits
+        side, heavier = (detail & 3) - 1, buds[link + splits].weight > buds[link].weight * (1 + 1e-12)
+        arrays.kind[node], arrays.n_children[node], arrays.first_child[node] = splits, 2 * splits, link
+        arrays.saw_missing[node], arrays.missing_child[node] = (
+            side != NONE_MISSING,
+            heavier if side == NONE_MISSING else side,
+        )
+        threshold = edges[bud.column * splits, detail >> 2]
+        arrays.feature[node], arrays.threshold[node] = (
+            (bud.column + 0, threshold) if splits else (NO_COLUMN, float(NO_COLUMN))
+        )
+        arrays.n_node_samples[node], arrays.weighted_n_node_samples[node] = bud.count, bud.weight * weight_unit
+        arrays.impurity[node] = bud.loss / bud.weight * impurity_unit if bud.loss > 0 else 0.0
+
+
+@kernel
+def _fill_totals(buds: Array, labels: Ints, weights: Floats, scale: Floats, totals: ClassTotals) -> None:
+    count = 0
+    for node in range(len(buds)):
+        for entry in range(buds[node].link, buds[node].link + buds[node].detail * (buds[node].column == NO_SPLIT)):
+            totals.node[count], totals.slot[count] = node, labels[entry]
+            totals.weight[count] = weights[entry] * scale[labels[entry]]
+            count += 1

@@ -1,0 +1,138 @@
+"""Growing one binned tree, depth first, on one thread."""
+
+from typing import Any
+
+import numpy as np
+
+from boxwood.growing.bagging.histograms import NO_KEY, PLACE_BITS, best_key, count_lines, gain_of, take_cut
+from boxwood.growing.bagging.records import CACHED_BYTES, CELLS_PER_PASS, MOST_BINS, MOST_LINES, SPARSEST, Bench, Binned
+from boxwood.growing.contest import draw
+from boxwood.growing.records import NO_SPLIT
+from boxwood.runtime.arrays import Array, Ints, Record
+from boxwood.runtime.bits import copy_eight
+from boxwood.runtime.compiling import inlined, kernel
+
+CELLS_PER_CALL = 50_000_000  # after so many, Ctrl-C gets its turn
+
+
+@kernel
+def grow_some(whole: Binned, tally: Any, bench: Bench, rules: Record, n_drawn: int, now: Record) -> None:
+    """Call it until no node is waiting."""
+    work = 0
+    while now.n_waiting and work < CELLS_PER_CALL:
+        now.n_waiting = place = now.n_waiting - 1
+        pending = bench.waiting[place]
+        start, end, depth, width = pending.start, pending.end, pending.depth, pending.width
+        items, bud = tally.items[depth & 1, start:end], bench.buds[pending.node]
+        near_end, near_rows = pending.near_end + 0, pending.near_rows + 0
+        table = Binned(bench.near if near_end else whole.codes, whole.row_stride, whole.columns, whole.edges)
+        is_spread = table.row_stride > 1 and near_rows * np.int64(table.row_stride) > CACHED_BYTES
+        if is_spread and 4 < end - start < near_rows // SPARSEST:
+            _gather(table, items, bench.near, near_end)
+            near_end, near_rows = near_end + end - start, end - start
+            table = Binned(bench.near, whole.row_stride, whole.columns, whole.edges)
+        tally.appraise(items, place, width, now)
+        bud.weight, bud.loss, bud.value, bud.count = now.weight, now.loss, now.centre + now.shift, end - start
+        now.key, n_spent = NO_KEY, 0
+        if now.loss > 0 and depth < rules.max_depth and end - start >= rules.min_rows_to_split:
+            # Any column that parts two rows does so perfectly.
+            n_spent = _search(table, tally, bench, items, place, rules, n_drawn if end - start > 2 else 1, now)
+            work += (end - start + 16) * n_drawn
+        if not gain_of(now.key) >= rules.min_gain * (1 - 1e-9):
+            bud.column = NO_SPLIT
+            tally.close_leaf(place, width, bud, now)
+            continue
+        edge = MOST_BINS - 1 if now.high == MOST_BINS else (now.low + now.high - 1) >> 1
+        bud.column, bud.link, bud.detail = now.column, now.n_nodes, edge * 4 + now.missing_child + 1
+        middle = start + _deal(table, items, tally.items[~depth & 1, start:end], now)
+        larger = np.int64(end - middle > middle - start)
+        for turn in range(2):
+            side, child = larger ^ turn, bench.waiting[place + turn]
+            child.node, child.depth, child.n_spent = now.n_nodes + side, depth + 1, n_spent
+            child.start, child.end = middle if side else start, end if side else middle
+            child.near_end, child.near_rows = near_end, near_rows
+            child.width = tally.pass_to(place + turn, side, width)
+        now.n_nodes += 2
+        now.n_waiting += 2
+
+
+@inlined
+def _search(
+    table: Binned, tally: Any, bench: Bench, items: Array, place: int, rules: Record, wanted: int, now: Record
+) -> int:
+    """Draw `wanted` columns, and then more until one can be cut. Returns how many are now known not to be.
+
+    `bench.order` has those first, then the ones drawn for this node, then the rest. As in scikit-learn, they
+    use up draws like any other, which keeps trees varied where few columns are left.
+    """
+    order, n_spent = bench.order, np.int64(bench.waiting[place].n_spent)
+    stride, drawn = np.uint64(now.width + (rules.min_leaf_rows > 1)), n_spent
+    most_cells = max(CELLS_PER_PASS, 4 * MOST_BINS * (now.width + 1))
+    undrawn_spent = n_spent
+    while (wanted > 0 or now.key == NO_KEY) and drawn < len(order):
+        n_lines: Any = np.uint64(0)
+        first_drawn, cells = drawn, 0
+        while (
+            (wanted > 0 or (not n_lines and now.key == NO_KEY))
+            and n_lines < MOST_LINES
+            and drawn < len(order)
+            and cells < most_cells
+        ):
+            now.draws += 1
+            wanted -= 1
+            choices = len(order) - drawn + undrawn_spent
+            pick = drawn + (np.int64(draw(now.seed, now.draws) >> np.uint64(33)) * choices >> 31)
+            if pick >= len(order):
+                undrawn_spent -= 1
+                continue
+            column = order[np.uint64(pick)]
+            order[np.uint64(pick)], order[np.uint64(drawn)] = order[np.uint64(drawn)], column
+            about = table.columns[column]
+            bench.line_column[n_lines], bench.line_offset[n_lines] = column, about.offset
+            bench.line_start[n_lines], bench.line_groups[n_lines] = cells, about.bins
+            cells += np.int64(about.bins * stride)  # type: ignore[assignment]
+            drawn, n_lines = drawn + 1, n_lines + np.uint64(1)
+        bench.line_start[n_lines] = cells
+        by_rank = cells > (len(items) + 2) * np.int64(n_lines) * (np.int64(stride) + 1)
+        used = count_lines(table, tally, bench, items, n_lines, by_rank, stride, now)
+        best_line: Any = np.uint64(0)
+        best = now.key
+        for line in range(n_lines):
+            key = best_key(table, tally, bench, line, by_rank, stride, place, len(items), rules, now)
+            wins = key >> PLACE_BITS > best >> PLACE_BITS
+            best, best_line = key if wins else best, line if wins else best_line
+            # A random cut that breaks a limit says nothing about the column's others.
+            if key == NO_KEY and not (rules.random_cuts and (rules.min_leaf_rows > 1 or rules.min_leaf_weight > 0)):
+                at = first_drawn + np.int64(line)
+                order[at], order[n_spent] = order[n_spent], order[at]
+                n_spent += 1
+        if best != now.key:
+            now.key = best
+            take_cut(table, tally, bench, best_line, by_rank, stride, now)
+        for cell in range(used):
+            bench.cells[cell] = 0.0
+    return n_spent  # type: ignore[return-value]
+
+
+@inlined
+def _gather(table: Binned, items: Array, near: Ints, first_row: int) -> None:
+    """Copy the rows' codes, and renumber the rows to match. Both tables have eight bytes to spare."""
+    for index in range(len(items)):
+        source, target = items[index].row * table.row_stride, np.uint64(first_row + index) * table.row_stride
+        for word in range((table.row_stride + np.uint64(7)) >> np.uint64(3)):
+            copy_eight(table.codes, source + np.uint64(8) * word, near, target + np.uint64(8) * word)
+        items[index].row = first_row + index
+
+
+@inlined
+def _deal(table: Binned, items: Array, dealt: Array, now: Record) -> int:
+    """Left rows fill `dealt` from its start, and right ones from its end. Returns the number on the left."""
+    # If missing values are to go right, taking 1 from every code makes theirs the highest.
+    offset, wrap = table.columns[now.column].offset, np.uint8(now.missing_child == 1)
+    last_left, left, right = np.uint8(now.low - wrap), np.uint64(0), np.uint64(len(items) - 1)
+    for index in range(len(items)):
+        goes_right = np.uint64(np.uint8(table.codes[items[index].row * table.row_stride + offset] - wrap) > last_left)
+        moved, item = dealt[right if goes_right else left], items[index]
+        moved.row, moved.target, moved.weight = item.row, item.target, item.weight  # quicker than the whole record
+        left, right = left + np.uint64(1) - goes_right, right - goes_right
+    return np.int64(left)  # type: ignore[return-value]

@@ -1,0 +1,99 @@
+"""Growing a forest's trees, one to a thread."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from boxwood.data.schema import Schema
+from boxwood.growing.bagging.bags import Bags
+from boxwood.growing.bagging.binned import BinnedGrower, can_be_binned, code_table, signal_for
+from boxwood.growing.bagging.projections import Projections, values_of, with_formulas
+from boxwood.growing.cart import Cart, Settings
+from boxwood.growing.formulas.formula import Formula
+from boxwood.growing.sample import Sample
+from boxwood.runtime.arrays import Ints
+from boxwood.runtime.progress import progress_watcher, watch_progress
+from boxwood.runtime.threads import map_tasks
+from boxwood.tree.structure import Tree
+
+Grow = Callable[[int, Sample, list[Formula], int], Tree]
+
+
+class _StoppedError(Exception):
+    """Another thread failed or was interrupted."""
+
+
+def grow_forest(
+    bags: Bags, settings: Settings, seeds: Ints, finish: Callable[[Tree], Tree], threads: int
+) -> list[Tree]:
+    sample, watcher, stop = bags.sample, progress_watcher(), threading.Event()
+    projections = Projections(sample, settings.slanting, settings.monotone) if settings.slanting else None
+    extra = projections.count if projections else 0
+    # With sums to choose from too, a node draws as large a share of all as it would of the plain columns.
+    drawn = round((settings.max_features or sample.schema.width) * (1 + extra / sample.schema.width))
+    slopes = None if settings.monotone is None else np.pad(settings.monotone, (0, extra))
+    settings = replace(settings, slanting=None, max_features=drawn, monotone=slopes)
+    grow = (_binned if can_be_binned(sample, settings) else _exact)(sample, settings, threads, extra > 0)
+    done = 0
+
+    def check(_: float) -> None:
+        if stop.is_set():
+            raise _StoppedError
+
+    def grow_one(worker: int, seed: int) -> Tree | None:
+        nonlocal done
+        try:
+            formulas = projections.draw(seed) if projections else []
+            with watch_progress(check):
+                tree = grow(worker, bags.bag(seed), formulas, seed)
+            done += 1
+            if watcher and worker == 0:
+                watcher(done / len(seeds))
+            return finish(with_formulas(tree, formulas) if formulas else tree)
+        except _StoppedError:
+            return None
+        except BaseException:
+            stop.set()
+            raise
+
+    try:
+        return [tree for tree in map_tasks(grow_one, seeds.tolist(), threads) if tree is not None]
+    finally:
+        stop.set()
+
+
+def _binned(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> Grow:
+    signal, max_bins = signal_for(sample), settings.max_bins or 0
+    coded = code_table(sample.table, sample.schema, signal, max_bins, threads)
+    plain, kept = (None, coded) if has_sums else (coded.for_kernels(), None)
+    columns = np.asfortranarray(sample.table) if has_sums else sample.table
+    growers: dict[int, BinnedGrower] = {}
+
+    def grow(worker: int, bag: Sample, formulas: list[Formula], seed: int) -> Tree:
+        if worker not in growers:
+            growers[worker] = BinnedGrower(sample, settings)
+        table = plain
+        if table is None:
+            assert kept is not None
+            sums = code_table(values_of(formulas, columns), Schema(len(formulas)), signal, max_bins, 1)
+            table = kept.joined(sums).for_kernels()
+        return growers[worker].grow(table, bag, seed)
+
+    return grow
+
+
+def _exact(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> Grow:
+    """By the single tree's grower, which takes every criterion, limit and kind of table."""
+    shared = None if has_sums else Cart(sample, settings, threads, reusable=True)
+
+    def grow(_: int, bag: Sample, formulas: list[Formula], seed: int) -> Tree:
+        cart = shared
+        if cart is None:
+            table = np.column_stack((sample.table, values_of(formulas, sample.table)))
+            bag = replace(bag, table=table, schema=replace(sample.schema, width=table.shape[1], names=None))
+            cart = Cart(replace(bag, weight=sample.weight), settings, 1)
+        return cart.reweighted(bag).grow(None if bag.weight is None else bag.weight > 0, 1, seed)
+
+    return grow

@@ -15,7 +15,7 @@ from benchmarks.cases import Synthetic, real_tables
 from benchmarks.timing import duration, markdown
 
 SIZES = [2, 4, 8, 16, 32, 64, 128, 256]
-SECONDS_FOR_A_PROOF = 60
+SECONDS_FOR_A_PROOF = 30
 
 
 def seconds(model, X, y):

@@ -36,7 +36,7 @@ if TYPE_CHECKING:
     from boxwood.exports.model_file import save as save
     from boxwood.exports.text import export_text as export_text
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Each name is imported on first use, so that `boxwood --help` need not wait for Numba or scikit-learn.
 _HOMES = {

@@ -8,6 +8,7 @@ if TYPE_CHECKING:
     from boxwood.errors import BoxwoodError as BoxwoodError
     from boxwood.errors import BoxwoodWarning as BoxwoodWarning
     from boxwood.errors import ModelFileError as ModelFileError
+    from boxwood.estimators.adopting import from_sklearn as from_sklearn
     from boxwood.estimators.baselines import KNeighborsClassifier as KNeighborsClassifier
     from boxwood.estimators.baselines import KNeighborsRegressor as KNeighborsRegressor
     from boxwood.estimators.baselines import NaiveBayesClassifier as NaiveBayesClassifier
@@ -19,11 +20,16 @@ if TYPE_CHECKING:
     from boxwood.estimators.classic import ID3Classifier as ID3Classifier
     from boxwood.estimators.compact import CompactTreeClassifier as CompactTreeClassifier
     from boxwood.estimators.compact import CompactTreeRegressor as CompactTreeRegressor
+    from boxwood.estimators.editing import collapse as collapse
     from boxwood.estimators.editing import prune as prune
+    from boxwood.estimators.forcing import force_split as force_split
     from boxwood.estimators.forest import RandomForestClassifier as RandomForestClassifier
     from boxwood.estimators.forest import RandomForestRegressor as RandomForestRegressor
     from boxwood.estimators.random_search import RandomSearchTreeClassifier as RandomSearchTreeClassifier
     from boxwood.estimators.random_search import RandomSearchTreeRegressor as RandomSearchTreeRegressor
+    from boxwood.explaining.counterfactual import counterfactuals as counterfactuals
+    from boxwood.explaining.evaluation import evaluate as evaluate
+    from boxwood.explaining.explanation import explain as explain
     from boxwood.explaining.importance import oob_importance as oob_importance
     from boxwood.explaining.measures import chi_square as chi_square
     from boxwood.explaining.measures import entropy as entropy
@@ -31,9 +37,13 @@ if TYPE_CHECKING:
     from boxwood.explaining.measures import gini as gini
     from boxwood.explaining.measures import information_gain as information_gain
     from boxwood.explaining.measures import variance_reduction as variance_reduction
+    from boxwood.explaining.rule_list import rules as rules
     from boxwood.explaining.tracing import trace as trace
     from boxwood.exports.model_file import load as load
     from boxwood.exports.model_file import save as save
+    from boxwood.exports.onnx_model import export_onnx as export_onnx
+    from boxwood.exports.python import export_python as export_python
+    from boxwood.exports.sql import export_sql as export_sql
     from boxwood.exports.text import export_text as export_text
 
 __version__ = "0.2.0"
@@ -59,8 +69,17 @@ _HOMES = {
     "RandomSearchTreeClassifier": "estimators.random_search",
     "RandomSearchTreeRegressor": "estimators.random_search",
     "chi_square": "explaining.measures",
+    "collapse": "estimators.editing",
+    "counterfactuals": "explaining.counterfactual",
     "entropy": "explaining.measures",
+    "evaluate": "explaining.evaluation",
+    "explain": "explaining.explanation",
+    "export_onnx": "exports.onnx_model",
+    "export_python": "exports.python",
+    "export_sql": "exports.sql",
     "export_text": "exports.text",
+    "force_split": "estimators.forcing",
+    "from_sklearn": "estimators.adopting",
     "gain_ratio": "explaining.measures",
     "gini": "explaining.measures",
     "information_gain": "explaining.measures",
@@ -68,6 +87,7 @@ _HOMES = {
     "oob_importance": "explaining.importance",
     "prune": "estimators.editing",
     "read_table": "data.reading",
+    "rules": "explaining.rule_list",
     "save": "exports.model_file",
     "trace": "explaining.tracing",
     "variance_reduction": "explaining.measures",

@@ -190,3 +190,39 @@ def test_compare_for_regression_uses_the_folds_of_fit(run):
     assert "linear regression" in models
     assert "c45" not in models
     assert models["forest"]["score"] == json.loads(run("fit", *options, "--model", "forest").out)["score"]
+
+
+def test_from_a_fit_to_rules_explanations_scores_and_exports(run):
+    fitted = run(
+        "fit",
+        PENGUINS,
+        "--target",
+        "species",
+        "--leaves",
+        4,
+        "--costs",
+        "Chinstrap=5",
+        "--force-root",
+        "island=Dream",
+        "--out",
+        "m",
+    )
+    assert fitted.out.splitlines()[1].startswith("├─ island is Dream")
+    assert "Baseline (always the cheapest decision): 0.802" in fitted.out
+    assert bw.load("m").costs == [[0, 1, 1], [5, 0, 5], [1, 1, 0]]
+    assert run("show", "m", "--rules").out.count("IF ") == 4
+    assert {
+        rule["prediction"]
+        for rule in json.loads(run("show", "m", "--class", "Gentoo", "--format", "json").out)["rules"]
+    } == {"Gentoo"}
+    explained = run("explain", "m", PENGUINS, "--row", 0, "--lock", "island").out
+    assert "(island = Torgersen)" in explained
+    assert "island:" not in explained
+    scores = json.loads(run("evaluate", "m", PENGUINS, "--json").out)
+    assert scores["metrics"]["expected cost"] < 0.3 < scores["baseline"]["expected cost"]
+    assert "training share" in run("evaluate", "m", PENGUINS).out
+    assert run("export", "m", "--to", "sql", "--table", "birds").out == bw.export_sql(bw.load("m"), "birds")
+    assert run("export", "m", "--to", "python").out == bw.export_python(bw.load("m"))
+    assert run("export", "m", "--to", "onnx", "--out", "m.onnx").status == 0
+    assert "numbered from 0 to 343" in run("explain", "m", PENGUINS, "--row", 344).err
+    assert "Did you mean 'Gentoo'" in run("fit", PENGUINS, "--target", "species", "--costs", "gentoo=2").err

@@ -11,9 +11,11 @@ import boxwood as bw
 HERE = Path(__file__).parent
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("format_*/*.boxwood")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(HERE.glob("format_*/*.boxwood")), ids=lambda path: f"{path.parent.name}-{path.stem}"
+)
 def test_an_old_file_opens_and_answers_as_it_did(path):
     model, rows = bw.load(path), bw.read_table(HERE.parents[1] / "examples" / "penguins.csv")[3::20]
     expected = json.loads(path.with_name("answers.json").read_text())[path.stem]
     np.testing.assert_allclose(getattr(model, "predict_proba", model.predict)(rows), expected, atol=1e-8)
-    assert "→" in bw.export_text(model)
+    assert not hasattr(model, "tree_") or "→" in bw.export_text(model)

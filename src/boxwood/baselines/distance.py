@@ -63,7 +63,8 @@ class Metric:
         firsts = width + np.cumsum(np.append(0, self.levels[embedded]))
         coordinates = np.zeros((len(points.numbers), max(firsts[-1], 1)))
         with np.errstate(over="ignore"):
-            np.clip((points.numbers - self.centre) * self.scale, -FARTHEST, FARTHEST, out=coordinates[:, :width])
+            numbers = np.subtract(points.numbers, self.centre, out=coordinates[:, :width])
+            np.clip(np.multiply(numbers, self.scale, out=numbers), -FARTHEST, FARTHEST, out=numbers)
         np.put_along_axis(coordinates, firsts[:-1] + points.codes[:, embedded], (MISMATCH / 2) ** 0.5, axis=1)
         return coordinates
 

@@ -48,12 +48,15 @@ class Neighbours:
         if self.metric.is_fully_embedded and dimensions <= MOST_TREE_DIMENSIONS and n_rows >= 8 << dimensions:
             from scipy.spatial import KDTree
 
-            return KDTree(coordinates, balanced_tree=False, compact_nodes=False)
+            return KDTree(coordinates, leafsize=32, balanced_tree=False, compact_nodes=False)
         return self._factors(coordinates)
 
     def _factors(self, coordinates: Floats) -> Floats:
         """Their product with (query, 1) is the squared distance less the query's own square, or a little under."""
-        return np.column_stack((-2 * coordinates, _safe_squares(coordinates))).astype(np.float32)
+        factors: Array = np.empty((len(coordinates), coordinates.shape[1] + 1), np.float32)
+        np.multiply(coordinates, -2, out=factors[:, :-1], casting="same_kind")
+        factors[:, -1] = _safe_squares(coordinates)
+        return factors
 
     def votes(self, table: Array, k: int, by_distance: bool, threads: int) -> tuple[Floats, Floats]:
         """Each row's mean vote; and the same by inverse distance, to settle ties."""

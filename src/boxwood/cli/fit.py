@@ -25,6 +25,7 @@ from boxwood.cli.options import (
     check_destination,
 )
 from boxwood.cli.preparing import Task, fewest_in_leaf, read_problem
+from boxwood.cli.steering import cost_table, root_forcer
 from boxwood.errors import BoxwoodError, suggestion
 
 CART_LEAVES = 8
@@ -69,6 +70,13 @@ def fit(
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="PARAM=VALUE", help="Any parameter of the estimator.")
     ] = None,
+    costs: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL=COST", help="The cost of missing this class; others cost 1. Or a whole matrix."),
+    ] = None,
+    force_root: Annotated[
+        str | None, typer.Option(metavar="COL[=CUT]", help="Split first on this column, at its best or the given cut.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model here.")] = None,
     show_trace: Annotated[bool, typer.Option("--trace", help="Show every column's score at each node.")] = False,
     as_json: AsJson = False,
@@ -82,17 +90,20 @@ def fit(
     model = model or _default_learner(task, settings or [])
     estimator = _estimator(model, task, leaves, splits, len(X), settings or [])
     is_tree = hasattr(estimator, "get_n_leaves")
-    if show_trace and not is_tree:
-        raise BoxwoodError(f"--trace shows the working of a single tree, so it does not apply to {model}.")
+    if (show_trace or force_root) and not is_tree:
+        raise BoxwoodError(f"{'--trace' if show_trace else '--force-root'} applies to a single tree, not to {model}.")
+    if costs:
+        estimator.set_params(costs=cost_table(costs, y, task))
+    edit = root_forcer(force_root, X, y) if force_root else lambda fitted, _: fitted
 
     from boxwood.estimators.validation import cross_validate, folds_to_score
     from boxwood.exports.scores import describe_score
 
     with announcing_compilation():
         with progress("Fitting and scoring", folds_to_score(len(X)) + 1) as step:
-            estimator.fit(X, y)
+            unedited, estimator = estimator, edit(estimator.fit(X, y), None)
             step()
-            score = cross_validate(estimator, X, y, lambda _: step())
+            score = cross_validate(unedited, X, y, lambda _: step(), edit)
         parts = _tree_parts(estimator, X, y, show_trace, as_json) if is_tree else _other_parts(estimator, X, y)
     if out is not None:
         boxwood.save(estimator, out)

@@ -2,16 +2,15 @@
 
 import sys
 from contextlib import nullcontext
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-import boxwood
-from boxwood.cli.console import announcing_compilation, notice
+from boxwood.cli.applying import applying
+from boxwood.cli.console import notice
 from boxwood.cli.options import Data, DayFirst, Decimal, Missing, Model, check_destination
-from boxwood.errors import BoxwoodError, counted
+from boxwood.errors import counted
 
 
 def predict(
@@ -25,20 +24,14 @@ def predict(
     """Write the table as CSV, with a column of predictions added."""
     import polars as pl
 
-    from boxwood.data.reading import is_parquet, open_table
+    from boxwood.data.reading import is_parquet
     from boxwood.data.spellings import Spelling
     from boxwood.data.writing import write_csv
     from boxwood.runtime.files import replacing
 
     check_destination(out, model, data)
-    estimator, file = boxwood.load(model), open_table(data)
-    table = file.typed_for(estimator.schema_, Spelling((), missing or (), decimal, day_first))
-    estimator.schema_ = replace(estimator.schema_, names=tuple(table.columns))  # a file's names are all text
-    try:
-        with announcing_compilation():
-            answers = estimator.predict(table).reshape(len(table), -1)
-    except BoxwoodError as error:
-        raise BoxwoodError(f"{data}: {error}") from None
+    with applying(model, data, Spelling((), missing or (), decimal, day_first)) as (estimator, file, table):
+        answers = estimator.predict(table).reshape(len(table), -1)
 
     result = file.cells
     for output, column in enumerate(answers.T):

@@ -33,7 +33,7 @@ def read_problem(
     file = open_table(data)
     file.require([target, *ignored, *kept])
     names = [name for name in file.cells.columns if name not in ignored and name != target]
-    table = _rows_with_a_target(file.typed([*names, target], spelling), target, data)
+    table = rows_with_a_target(file.typed([*names, target], spelling), target, data)
     left_out = _identifiers(table, [name for name in names if name not in kept], len(names))
     X, y = table[[name for name in names if name not in left_out]], table[target]
     if not X.width:
@@ -49,7 +49,7 @@ def fewest_in_leaf(n_rows: int) -> int:
     return min(5, 1 + n_rows // 50)
 
 
-def _rows_with_a_target(table: "pl.DataFrame", target: str, data: Path) -> "pl.DataFrame":
+def rows_with_a_target(table: "pl.DataFrame", target: str, data: Path) -> "pl.DataFrame":
     column = table[target]
     known = (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
     if not known.any():

@@ -1,5 +1,6 @@
 """`boxwood show`"""
 
+from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -9,12 +10,36 @@ from boxwood.cli.console import announcing_compilation
 from boxwood.cli.options import Model
 
 
+class Order(StrEnum):
+    SUPPORT = "support"
+    CONFIDENCE = "confidence"
+    LIFT = "lift"
+    PREDICTION = "prediction"
+
+
+class Style(StrEnum):
+    TEXT = "text"
+    MARKDOWN = "markdown"
+    JSON = "json"
+
+
 def show(
     model: Model,
     depth: Annotated[int | None, typer.Option(min=1, metavar="N", help="Print only the top N levels.")] = None,
+    as_rules: Annotated[bool, typer.Option("--rules", help="Print an if-then rule per leaf.")] = False,
+    sort: Annotated[Order | None, typer.Option(help="Print rules, the highest first.")] = None,
+    label: Annotated[str | None, typer.Option("--class", metavar="LABEL", help="Print this class's rules.")] = None,
+    style: Annotated[Style | None, typer.Option("--format", help="Print rules in this form.")] = None,
 ) -> None:
     """Print a saved model."""
     from boxwood.exports.summary import describe_model
 
     with announcing_compilation():
-        print(describe_model(boxwood.load(model), depth), end="")
+        estimator = boxwood.load(model)
+        if not (as_rules or sort or style or label is not None):
+            print(describe_model(estimator, depth), end="")
+            return
+        rules = boxwood.rules(estimator)
+    if label is not None:
+        rules = rules.for_class({str(known): known for known in getattr(estimator, "classes_", ())}.get(label, label))
+    print(getattr(rules.sort(sort.value) if sort else rules, f"to_{style or Style.TEXT}")().rstrip("\n"))

@@ -1,6 +1,6 @@
 """Turning a table into floats: learning its schema when fitting, and following that schema afterwards."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,12 @@ EXACT_INTEGERS = 2**53
 # From this many rows, columns are encoded side by side.
 ROWS_FOR_THREADS = 20_000
 _TRUTH = {"true": 1.0, "false": 0.0}
+
+
+class Encoded(NamedTuple):
+    """A table of all columns that is encoded already, to stand in for X."""
+
+    table: Array
 
 
 def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1) -> tuple[Any, Schema]:
@@ -56,6 +62,8 @@ def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1
 
 def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -> Any:
     """Encode for prediction. The result has all of the schema's columns or, if that saves work, just `wanted`."""
+    if isinstance(X, Encoded):
+        return X.table
     source = source_of(X)
     places = _match_columns(source, schema)
     if source.library == "sparse":
@@ -79,6 +87,33 @@ def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -
     if any(notices):
         notify(f"Categories that training never saw go the way of missing values: {'; '.join(filter(None, notices))}.")
     return table
+
+
+def encode_value(value: Any, schema: Schema, index: int) -> float:
+    """One value that a person gave for a column."""
+    column, name, value = schema.column(index), schema.name(index), plain_value(value)
+    if column.kind not in LEVELLED:
+        return _parse(value, column.kind, name)
+    if value not in column.code_of:
+        raise BoxwoodError(f"Column {name!r} has no category {value!r}. {suggestion(value, column.levels)}")
+    return column.code_of[value]
+
+
+def decode_value(cell: float, column: Column) -> Any:
+    if cell != cell:
+        return None
+    if column.kind in TEMPORAL:
+        moment = np.datetime64(int(cell), "us")
+        return (
+            moment.astype("M8[D]") if column.kind == ColumnKind.DATE and moment == moment.astype("M8[D]") else moment
+        ).item()
+    return (
+        column.levels[int(cell)]
+        if column.kind in LEVELLED
+        else bool(cell)
+        if column.kind == ColumnKind.BOOLEAN
+        else float(cell)
+    )
 
 
 def _threads(n_rows: int, n_jobs: int | None) -> int:

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from boxwood.errors import BoxwoodError, suggestion
 from boxwood.runtime.arrays import Flags, Ints
 
 # A column name or a category. Anything else, such as a pandas interval, is known by its text.
@@ -56,6 +57,18 @@ class Schema:
 
     def name(self, index: int) -> Value:
         return f"x{index}" if self.names is None else self.names[index]
+
+    def of_one(self, index: int) -> "Schema":
+        return Schema(1, (self.name(index),), {0: self.others[index]} if index in self.others else {})
+
+    def place_of(self, column: object) -> int:
+        """Of a column given by name or, failing that, by position."""
+        names, column = [self.name(index) for index in range(self.width)], plain_value(column)
+        if column in names:
+            return names.index(column)
+        if type(column) is int and 0 <= column < self.width:
+            return column
+        raise BoxwoodError(f"The model has no column {column!r}. {suggestion(column, names)}")
 
     @cached_property
     def kinds(self) -> frozenset[ColumnKind]:

@@ -46,9 +46,12 @@ class TreeModel(Model):
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
         """Grow the tree. X is an array, a frame or a sparse matrix, and needs no encoding."""
         sample, classes, table = self._learn_sample(X, y, sample_weight)
+        return self.adopt(self.grow(sample, table.shape[0]), sample.schema, classes)
+
+    def grow(self, sample: Sample, n_rows: int) -> Tree:
         threads, pruning = self.threads_for(sample), self._pruning()
-        learner = self.learner(sample, table.shape[0], threads, reusable=pruning.method == "cost_complexity")
-        return self.adopt(pruning.grow(learner, sample, threads), sample.schema, classes)
+        learner = self.learner(sample, n_rows, threads, reusable=pruning.method == "cost_complexity")
+        return pruning.grow(learner, sample, threads)
 
     def pruning_options(self) -> Pruning:
         is_absolute = getattr(self, "criterion", None) == "absolute_error"
@@ -111,6 +114,16 @@ def fitted_tree(model: Any) -> Tree:
         raise BoxwoodError(f"Expected a Boxwood tree, but got a {type(model).__module__}.{type(model).__name__}.{cure}")
     model.check_fitted()
     return model.tree_
+
+
+def trees_of(model: Any) -> list[Tree]:
+    """Of a fitted tree or forest."""
+    if not isinstance(model, Model):
+        raise BoxwoodError(f"Expected a Boxwood tree or forest, but got a {type(model).__name__}. See from_sklearn.")
+    model.check_fitted()
+    if not (trees := model.stored()[0]):
+        raise BoxwoodError(f"Expected a tree or a forest, but got a {type(model).__name__}.")
+    return trees
 
 
 class TreeClassifier(Classifier, TreeModel):

@@ -2,7 +2,10 @@
 
 import copy
 from dataclasses import replace
+from numbers import Integral
 from typing import Any, TypeVar
+
+import numpy as np
 
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.base import TreeModel, fitted_tree
@@ -10,6 +13,15 @@ from boxwood.estimators.parameters import PARAMETERS, check_value, words
 from boxwood.shaping.pruning import METHODS
 
 Model = TypeVar("Model", bound=TreeModel)
+
+
+def collapse(model: Model, node: int) -> Model:
+    """A copy in which `node` is a leaf, with the counts and prediction of all its rows. Nodes are numbered anew."""
+    tree = fitted_tree(model)
+    if not (isinstance(node, Integral) and 0 <= int(node) < tree.node_count):
+        raise BoxwoodError(f"There is no node {node!r}: they are numbered from 0 to {tree.node_count - 1}.")
+    smaller = replace(tree.collapsed(np.arange(tree.node_count) == node), size_curve=None)
+    return copy.copy(model).adopt(smaller, model.schema_, model.classes_by_output())
 
 
 def prune(

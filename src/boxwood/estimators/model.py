@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from boxwood.data.encoding import encode_table, learn_table
-from boxwood.data.schema import LEVELLED, Schema
+from boxwood.data.schema import LEVELLED, Schema, Value, plain_value
 from boxwood.data.targets import (
     checked_weights,
     class_weights,
@@ -21,7 +21,7 @@ from boxwood.data.targets import (
     target_columns,
     target_names,
 )
-from boxwood.errors import BoxwoodError
+from boxwood.errors import BoxwoodError, suggestion
 from boxwood.estimators.parameters import PARAMETERS, Allowed, check_parameters
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
@@ -95,6 +95,12 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _encoded(self, X: Any, wanted: Ints) -> Any:
         return encode_table(X, self.schema_, wanted, self.n_jobs)
 
+    def dense_table(self, X: Any) -> Array:
+        """All columns, encoded."""
+        self.check_fitted()
+        table = self._encoded(X, np.arange(self.n_features_in_))
+        return table if isinstance(table, np.ndarray) else table.toarray()
+
     def _weighted_sample(
         self, table: Any, schema: Schema, y: Any, sample_weight: Any, is_fitted: bool
     ) -> tuple[Sample, list[Array]]:
@@ -132,6 +138,17 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def classes_by_output(self) -> list[Array]:
         return []
+
+    def plain_labels(self) -> list[Value]:
+        """The first output's classes as Python values; none for regression."""
+        return [plain_value(label) for classes in self.classes_by_output()[:1] for label in classes]
+
+    def class_number(self, label: Any) -> int:
+        labels = self.plain_labels()
+        if plain_value(label) not in labels:
+            cure = suggestion(label, labels) if labels else "It predicts amounts."
+            raise BoxwoodError(f"The model has no class {label!r}. {cure}")
+        return labels.index(plain_value(label))
 
     def _know(self, schema: Schema, classes: list[Array], n_outputs: int) -> Self:
         self.schema_, self.n_features_in_, self.n_outputs_ = schema, schema.width, n_outputs

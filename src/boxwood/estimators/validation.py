@@ -2,14 +2,14 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
-from boxwood.data.targets import encode_amounts, encode_labels, target_columns
+from boxwood.data.targets import cost_matrix, encode_amounts, encode_labels, target_columns
 from boxwood.errors import BoxwoodWarning
 from boxwood.runtime.arrays import Array
 from boxwood.shaping.folds import assign_folds
@@ -29,14 +29,23 @@ class Score:
     spread: float | None  # the standard deviation of the folds' own scores
     mean_error: float | None = None  # absolute, for regression
     baseline_mean_error: float | None = None
+    cost: float | None = None  # a row, if the model has costs
+    baseline_cost: float | None = None  # of always making the one cheapest decision
 
 
 def folds_to_score(n_rows: int) -> int:
     return 1 if n_rows >= FEWEST_FOR_ONE_FOLD else min(FOLDS, n_rows)
 
 
-def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[Any], None] = lambda _: None) -> Score | None:
-    """None if there are too few rows to hold any out. `after_fold` is given each fold's model.
+def cross_validate(
+    model: Any,
+    X: Any,
+    y: Any,
+    after_fold: Callable[[Any], None] = lambda _: None,
+    edit: Callable[[Any, Any], Any] = lambda fitted, _: fitted,
+) -> Score | None:
+    """None if there are too few rows to hold any out. `after_fold` is given each fold's model, once `edit`
+    has been given it and its weights.
 
     The folds depend only on `y`, so every model gets the same ones.
     """
@@ -53,7 +62,7 @@ def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[Any], None]
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", BoxwoodWarning)  # the fit on all rows gives them once
             if has_fit_parameter(model, "sample_weight"):  # every fold's model then knows the same classes
-                fitted = clone(model).fit(X, y, sample_weight=~held_out)
+                fitted = edit(clone(model).fit(X, y, sample_weight=~held_out), ~held_out)
             else:
                 fitted = clone(model).fit(X[np.flatnonzero(~held_out)], y[np.flatnonzero(~held_out)])
             answers = fitted.predict(X[np.flatnonzero(held_out)])
@@ -61,7 +70,12 @@ def cross_validate(model: Any, X: Any, y: Any, after_fold: Callable[[Any], None]
         guessed[held_out] = np.bincount(truth[~held_out]).argmax() if classifies else truth[~held_out].mean()
         after_fold(fitted)
     scored = folds < n_folds
-    return _score(truth[scored], predicted[scored], guessed[scored], folds[scored], classifies)
+    score = _score(truth[scored], predicted[scored], guessed[scored], folds[scored], classifies)
+    if (costs := cost_matrix(getattr(model, "costs", None), classes)) is None:
+        return score
+    by_row = costs[truth[scored].astype(np.intp)]
+    own = np.take_along_axis(by_row, predicted[scored, None].astype(np.intp), axis=1)
+    return replace(score, cost=float(own.mean()), baseline_cost=float(by_row.mean(axis=0).min()))
 
 
 def _score(truth: Array, predicted: Array, guessed: Array, folds: Array, classifies: bool) -> Score:

@@ -1,7 +1,7 @@
 """`trace`: the working behind a tree, node by node, as a textbook shows it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,12 @@ from boxwood.data.schema import Schema
 from boxwood.errors import counted
 from boxwood.estimators.base import TreeModel, fitted_tree
 from boxwood.exports.wording import describe, p_value, printable
-from boxwood.growing.cart import Cart
 from boxwood.growing.multiway.c45 import C45
 from boxwood.growing.multiway.chaid import Chaid
 from boxwood.growing.multiway.grower import Multiway
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
+from boxwood.shaping.forcing import column_stump
 from boxwood.tree.blending import pieces_of
 from boxwood.tree.conditions import InSet, branches
 from boxwood.tree.structure import Tree
@@ -149,22 +149,10 @@ def _candidates(learner: Any, sample: Sample, rows: Ints, shares: Floats) -> lis
         ]
     schema, found = sample.schema, []
     here = sample.select(np.isin(np.arange(len(sample.target)), rows))
-    exact = {
-        "max_depth": 1,
-        "random_cuts": False,
-        "max_features": None,
-        "slanting": None,
-        "max_leaf_nodes": None,
-        "min_impurity_decrease": 0,
-    }
     for column in range(schema.width):
-        one = Schema(1, (schema.name(column),), {0: schema.others[column]} if column in schema.others else {})
-        cells = here.table[:, [column]]
-        slope = learner.settings.monotone
-        settings = replace(learner.settings, **exact, monotone=None if slope is None else slope[[column]])
-        stump = Cart(replace(here, table=cells, schema=one), settings, 1).grow(None, 1)
+        stump = column_stump(here, column, learner.settings)
         if stump.n_children[0]:
-            found.append((column, _summary(stump, one), {"gain": float(stump.gain[0])}))
+            found.append((column, _summary(stump, schema.of_one(column)), {"gain": float(stump.gain[0])}))
     return found
 
 

@@ -18,7 +18,12 @@ def describe_score(score: Score | None) -> str:
         return "There is no score: one row is too few to hold any out."
     method = method_of(score)
     if score.metric == "accuracy":
-        return f"Accuracy {method}: {score.value:.1%}. Baseline (always the commonest class): {score.baseline:.1%}."
+        text = f"Accuracy {method}: {score.value:.1%}. Baseline (always the commonest class): {score.baseline:.1%}."
+        if score.cost is not None:
+            text += (
+                f"\nCost a row: {score.cost:.3g}. Baseline (always the cheapest decision): {score.baseline_cost:.3g}."
+            )
+        return text
     error, baseline_error = (number(float(f"{size:.4g}")) for size in (score.mean_error, score.baseline_mean_error))
     return (
         f"R² {method}: {score.value:.3f}, with a mean absolute error of {error}. "

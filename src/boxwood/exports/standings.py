@@ -2,6 +2,7 @@
 
 from boxwood.estimators.comparison import MOST_READABLE_LEAVES, Standing
 from boxwood.exports.scores import method_of
+from boxwood.exports.wording import aligned
 
 
 def describe_standings(standings: list[Standing]) -> str:
@@ -17,10 +18,8 @@ def describe_standings(standings: list[Standing]) -> str:
     rows.append(
         [f"no model (the {'commonest class' if is_accuracy else 'mean'})", format(first.baseline, style), "", "", ""]
     )
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join([model.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip() for model, *cells in rows]
     heading = f"Scores {method_of(first)}, on the same rows for all. ± is the standard deviation between folds."
-    return "\n".join([heading, "", *lines, "", _verdict(standings, is_accuracy)]) + "\n"
+    return "\n".join([heading, "", aligned(rows), _verdict(standings, is_accuracy)]) + "\n"
 
 
 def _verdict(standings: list[Standing], is_accuracy: bool) -> str:

@@ -1,7 +1,7 @@
 """`export_text`: a tree as an indented outline."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,10 +22,12 @@ def export_text(
     feature_names: Sequence[str] | None = None,
     class_names: Sequence[str] | None = None,
     max_depth: int | None = None,
+    node_ids: bool = False,
 ) -> str:
     """The tree in plain words, with each leaf's prediction and its true counts from training.
 
     `feature_names` and `class_names` replace the model's own. Below `max_depth`, branches are summed up.
+    `node_ids` shows the numbers that `collapse` and `force_split` take; the root's is 0.
     """
     tree, schema = fitted_tree(model), model.schema_
     if feature_names is not None:
@@ -67,7 +69,7 @@ def export_text(
     pending = below(0, "") if tree.n_children[0] else []
     while pending:
         branch, lead, indent, say_missing = pending.pop()
-        node, condition = branch.child, describe(branch, schema, say_missing)
+        node, condition = branch.child, f"[{branch.child}] " * node_ids + describe(branch, schema, say_missing)
         if not tree.n_children[node]:
             lines.append(f"{lead}{condition} {figures.verdict(node)}")
         elif max_depth is not None and tree.depth[node] >= max_depth:
@@ -76,6 +78,11 @@ def export_text(
             lines.append(f"{lead}{condition} ({_rows(tree, node)}){_test(tree, node)}")
             pending += below(node, indent)
     return "\n".join(lines + [""] * bool(unsaid) + sorted(unsaid, reverse=True)) + "\n"
+
+
+def verdicts_of(model: Any) -> Callable[[int], str]:
+    """A node's prediction and the training rows behind it, in words."""
+    return (_ClassFigures(model, None) if model.tree_.is_classifier else _AmountFigures(model)).verdict
 
 
 def _amount(count: float) -> str:

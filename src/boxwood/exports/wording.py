@@ -9,6 +9,7 @@ import numpy as np
 
 from boxwood.data.schema import TEMPORAL, Column, ColumnKind, Schema, plain_value
 from boxwood.tree.conditions import Branch, InRange, InSet, Term
+from boxwood.tree.predicates import Test, Within
 
 # Past this, the branch that takes the leftovers says so instead of listing them.
 MOST_LISTED = 8
@@ -89,6 +90,40 @@ def describe(branch: Branch, schema: Schema, say_missing: bool) -> str:
             words = [_level(levels[code]) for code in condition.codes]
         return f"{name} is {either(words + ['missing'] * (or_missing or not words))}"
     return _describe_range(condition, schema, or_missing)
+
+
+def describe_test(test: Test, schema: Schema) -> str:
+    if isinstance(test, Within):
+        return _describe_range(
+            InRange(test.subject, math.inf if test.is_only_missing else test.above, test.up_to), schema, test.missing
+        )
+    name, levels = printable(schema.name(test.subject)), schema.column(test.subject).levels
+    if test.missing and len(levels) - len(test.codes) > max(MOST_LISTED, len(test.codes)) and test.codes:
+        return f"{name} is missing or anything but {either([_level(levels[code]) for code in sorted(test.codes)])}"
+    codes = set(range(len(levels))) - test.codes if test.missing else test.codes
+    words = [_level(levels[code]) for code in sorted(codes)] + ["missing"] * test.missing
+    return f"{name} is {either(words or ['nothing'])}"
+
+
+def describe_cell(cell: float, column: Column) -> str:
+    if cell != cell or column.kind in TEMPORAL:
+        return "missing" if cell != cell else _limit(cell, column)
+    return (
+        str(bool(cell)).lower()
+        if column.kind == ColumnKind.BOOLEAN
+        else _level(column.levels[int(cell)])
+        if column.levels
+        else number(float(cell))
+    )
+
+
+def aligned(rows: list[list[str]]) -> str:
+    """A table whose first column is set to the left, and the others to the right."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "".join(
+        "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip() + "\n"
+        for first, *cells in rows
+    )
 
 
 def _describe_range(condition: InRange, schema: Schema, or_missing: bool) -> str:

@@ -4,6 +4,7 @@ import itertools
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from boxwood.runtime.arrays import Array
 from boxwood.tree.structure import NO_COLUMN, Kind, Tree, entries_of
 
 
@@ -40,6 +41,15 @@ class Branch:
     takes_others: bool  # the categories that no branch of the node lists
 
 
+def terms_of(*arrays: Array) -> tuple[Term, ...]:
+    """From the columns of `Terms` after `node`."""
+    return tuple(
+        Term(coefficient, (first, factor)[:count], tuple(origins[:count]))
+        for first, factor, coefficient, *origins in zip(*(array.tolist() for array in arrays), strict=True)
+        for count in [1 if factor == NO_COLUMN else 2]
+    )
+
+
 def branches(tree: Tree, node: int) -> list[Branch]:
     conditions = _conditions(tree, node)
     first, missing = int(tree.first_child[node]), int(tree.missing_child[node])
@@ -61,12 +71,7 @@ def _conditions(tree: Tree, node: int) -> list[Condition]:
         return [InSet(column, tuple(some)) for some in codes]
     subject: int | tuple[Term, ...] = column
     if kind == Kind.FORMULA:
-        terms = zip(*(entries.tolist() for entries in entries_of(tree.terms, node)[1:]), strict=True)
-        subject = tuple(
-            Term(coefficient, (first, factor)[:count], tuple(origins[:count]))
-            for first, factor, coefficient, *origins in terms
-            for count in [1 if factor == NO_COLUMN else 2]
-        )
+        subject = terms_of(*entries_of(tree.terms, node)[1:])
     cuts = entries_of(tree.cuts, node).upper.tolist() if kind == Kind.INTERVALS else [float(tree.threshold[node])]
     limits = [None, *cuts] + [None] * (int(tree.n_children[node]) - len(cuts))
     # A child past the last interval has only missing values.

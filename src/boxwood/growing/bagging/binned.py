@@ -15,7 +15,7 @@ from boxwood.growing.criteria.choice import power_of_two_near
 from boxwood.growing.cut_points import cut_points
 from boxwood.growing.lists import MISSING
 from boxwood.growing.records import NO_SPLIT, NONE_MISSING
-from boxwood.growing.sample import Sample
+from boxwood.growing.sample import Sample, regrets
 from boxwood.growing.sorting import dense_lists
 from boxwood.runtime.arrays import Array, Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
@@ -39,6 +39,7 @@ def can_be_binned(sample: Sample, settings: Settings) -> bool:
         and (settings.max_bins or math.inf) <= MOST_BINS
         and settings.max_leaf_nodes is None
         and settings.monotone is None
+        and (sample.costs is None or bool(regrets(sample.costs).all()))  # or some rows would go uncounted
     )
 
 

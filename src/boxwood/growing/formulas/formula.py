@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.tree.conditions import terms_of
+from boxwood.tree.predicates import ALL_ROWS, values_of
 from boxwood.tree.structure import NO_COLUMN, Terms
 
 # Steps to round to, as shares of the largest term's spread. The first that costs little is taken.
@@ -22,14 +24,8 @@ class Formula(NamedTuple):
     origin: Floats
     factor_origin: Floats
 
-    def values(self, table: Array, rows: Ints | slice = slice(None)) -> Floats:
-        """With the very arithmetic that routes rows."""
-        total: Floats = np.zeros(())
-        with np.errstate(over="ignore", invalid="ignore"):
-            for column, factor, coefficient, origin, factor_origin in zip(*self, strict=True):
-                term = coefficient * (table[rows, column] - origin)
-                total = total + (term if factor == NO_COLUMN else term * (table[rows, factor] - factor_origin))
-        return total
+    def values(self, table: Array, rows: Ints | slice = ALL_ROWS) -> Floats:
+        return values_of(terms_of(*self), table, rows)
 
     def renumbered(self, columns: Ints) -> "Formula":
         return self._replace(

@@ -30,6 +30,7 @@ SPLIT_PRICE, LEVEL_PRICE, DOUBT = 3.0, 1.3, 4.0
 SOFTNESS, SOFTNESS_FOR_AUTO = 0.3, 1.5
 COLUMNS_PER_TRIAL_NODE = 8
 FEWEST_TO_VALIDATE = 20
+MOST_TO_RACE = 50_000_000  # leaves × rows; past it, the folds' own trees are only refitted to all rows
 # Of a wider table, the search sees only the columns that a large greedy tree uses.
 MOST_COLUMNS, SCREENING_LEAVES = 1000, 1000
 ENOUGH_HELD_OUT = 15_000
@@ -139,8 +140,12 @@ class _Fit:
     def of_best_size(self, folds: list[tuple[Ints, Ints]]) -> Tree:
         curve = size_curve(self.search, folds, self.budget, self.wishes.effort)
         chosen = curve.choice()
-        size = int(curve.sizes[chosen])
-        tree = self._tree(self.search.race(self.rows, size, self.wishes.effort, curve.drafts[chosen][:2]))
+        size, search, favourites = int(curve.sizes[chosen]), self.search, curve.drafts[chosen][:2]
+        if size * self.weight > MOST_TO_RACE * self.wishes.effort:
+            drafts = search.each(lambda worker, draft: search.advance(worker, draft, self.rows, size), favourites)
+            tree = self._tree(search.ranked(drafts)[0])
+        else:
+            tree = self._tree(search.race(self.rows, size, self.wishes.effort, favourites))
         return replace(tree, size_curve=_curve_table(curve, chosen, tree))
 
     def of_given_size(self) -> Tree:

@@ -9,10 +9,10 @@ from boxwood.runtime.progress import progress_watcher
 from boxwood.shaping.compact.records import LEAF, Draft
 from boxwood.shaping.compact.search import Search, sample_of
 
-SIZES = sorted({round(2 ** (step / 2)) for step in range(27)} | {5, 7, 9, 13, 19, 27})
-FEWEST_TRIED = 16
+SIZES = sorted({round(2 ** (step / 2)) for step in range(23)} | {5, 7, 9, 13, 19, 27})
+FEWEST_TRIED = 16  # or a quarter of the root of the rows: a large table may gain nothing until its leaves are many
 GIVE_UP_AT = 3.0  # times the best size so far
-FEWEST_ROWS, ROWS_PER_LEAF = 20_000, 400
+FEWEST_ROWS, ROWS_PER_LEAF, MOST_ROWS = 20_000, 400, 200_000
 FULLY_TRIED = 24  # up to this size, every node gets a try
 # What doubling a tree's size must take off its error: this share of the geometric mean of the one-leaf
 # error and the least error, plus some standard errors.
@@ -44,7 +44,7 @@ def size_curve(search: Search, folds: list[tuple[Ints, Ints]], most_leaves: int,
 
     def next_size(worker: int, fold: int) -> tuple[Draft, list[float]]:
         train, held_out = folds[fold]
-        rows = sample_of(train, max(FEWEST_ROWS, ROWS_PER_LEAF * size))
+        rows = sample_of(train, min(max(FEWEST_ROWS, ROWS_PER_LEAF * size), MOST_ROWS))
         draft = search.advance(worker, drafts[-1][fold], rows, size, effort * min(1.0, FULLY_TRIED / size), size)
         if size > 2 and step % 2:
             draft = search.ranked([draft, search.start(worker, rows, size, 0)])[0]
@@ -61,7 +61,9 @@ def size_curve(search: Search, folds: list[tuple[Ints, Ints]], most_leaves: int,
         worth = WORTH_OF_MISTAKES if search.width > 1 else WORTH_OF_SQUARES
         curve = Curve(np.array(sizes[: step + 1]), *np.array(lines).T, drafts[1:], worth)  # type: ignore[call-arg]
         # A slow gain may yet add up, so the test for going on is milder than that for choosing.
-        is_stalled = size >= max(FEWEST_TRIED, GIVE_UP_AT * curve.sizes[curve.choice(strictness=0.5)])
+        is_stalled = size >= max(
+            FEWEST_TRIED, field.weight.sum() ** 0.5 / 4, GIVE_UP_AT * curve.sizes[curve.choice(strictness=0.5)]
+        )
         if (
             is_stalled
             or error == 0

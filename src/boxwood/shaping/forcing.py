@@ -1,0 +1,68 @@
+"""A split that a person chose, as a tree of one node and its leaves. Only its conditions and weights matter."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxwood.growing.cart import Cart, Settings
+from boxwood.growing.sample import Sample
+from boxwood.runtime.arrays import Floats
+from boxwood.tree.structure import LEAF_FIELDS, NODE_ARRAYS, Kind, Levels, Tree
+
+
+def column_stump(sample: Sample, column: int, settings: Settings) -> Tree:
+    """CART's best split of one column, in a tree that knows only that column."""
+    slopes = None if settings.monotone is None else settings.monotone[[column]]
+    exact = replace(
+        settings,
+        max_depth=1,
+        random_cuts=False,
+        max_features=None,
+        slanting=None,
+        max_leaf_nodes=None,
+        min_impurity_decrease=0,
+        monotone=slopes,
+    )
+    return Cart(replace(sample, table=sample.table[:, [column]], schema=sample.schema.of_one(column)), exact, 1).grow(
+        None, 1
+    )
+
+
+def cut_of(stump: Tree) -> tuple[float | list[int], int | None]:
+    """Its threshold or its first child's categories; and the side of missing values, if it saw any."""
+    side = int(stump.missing_child[0]) if stump.saw_missing[0] else None
+    if stump.kind[0] == Kind.CATEGORY:
+        return stump.levels.code[stump.levels.child == 0].tolist(), side
+    return float(stump.threshold[0]), side
+
+
+def stump_at(
+    tree: Tree, column: int, cells: Floats, weight: Floats, cut: float | list[int], missing_side: int | None
+) -> Tree | None:
+    """In the manner of `tree`. None if a side would have no rows. By default, missing values join the heavier."""
+    missing = np.isnan(cells)
+    right = ~np.isin(cells, cut) if isinstance(cut, list) else cells > cut
+    sides = np.bincount(right[~missing], weight[~missing], 2).astype(np.float64)
+    if missing_side is None or tree.blends_missing:
+        missing_side = int(sides[1] > sides[0])
+    if not tree.blends_missing:
+        sides[missing_side] += weight[missing].sum()
+    if not sides.all():
+        return None
+    arrays: dict[str, Any] = {name: np.full(3, LEAF_FIELDS.get(name, 0), dtype) for name, dtype in NODE_ARRAYS.items()}
+    root = {"kind": Kind.THRESHOLD, "first_child": 1, "n_children": 2, "feature": column, "missing_child": missing_side}
+    root |= {"saw_missing": bool(missing.any()) and not tree.blends_missing}
+    levels = Levels()
+    if isinstance(cut, list):
+        codes = np.union1d(cells[~missing], cut).astype(np.int32)
+        root["kind"], levels = (
+            Kind.CATEGORY,
+            Levels(np.zeros_like(codes), codes, (~np.isin(codes, cut)).astype(np.int32)),
+        )
+    else:
+        arrays["threshold"][0] = cut
+    for name, value in root.items():
+        arrays[name][0] = value
+    arrays["weighted_n_node_samples"][:] = sides.sum(), *sides
+    return Tree(tree.n_features, tree.n_classes, **arrays, levels=levels, blends_missing=tree.blends_missing)

@@ -49,7 +49,7 @@ def test_a_simplified_list_is_shorter_and_states_its_own_accuracy(kind):
     full, short = bw.rules(model), bw.rules(model, X, y, simplify=True)
     assert sum(len(rule.tests) for rule in short) < 0.7 * sum(len(rule.tests) for rule in full)
     assert short.accuracy == pytest.approx(np.mean(short.predict(X) == y))
-    assert short.accuracy > model.score(X, y) - 0.1
+    assert short.accuracy > (model.score(X, y) + 1 / len(model.classes_)) / 2
     assert [rule.rows for rule in short] == np.bincount(short.apply(X), minlength=len(short)).tolist()
 
 

@@ -107,7 +107,7 @@ class Mover:
             return None
         best: Floats = min(options, key=lambda option: (len(changed_columns(row, option)), self.size(row, option)))
         for digits in range(4, 17):
-            short = np.where(best == new, best, [float(f"{cell:.{digits}g}") for cell in best])
+            short: Floats = np.where(best == new, best, [float(f"{cell:.{digits}g}") for cell in best])
             if _passes(short, tests):
                 return short
         return best
@@ -132,7 +132,7 @@ def _solved(start: Floats, lines: Floats, tests: tuple[Test, ...]) -> Floats:
     def slack(shift: Floats) -> Floats:
         point = (start + shift @ lines)[None]
         gaps = [sign * (values_of(subject, point)[0] - limit) / (abs(limit) + 1) for subject, limit, sign in limits]
-        return np.nan_to_num(np.array(gaps) - MARGIN)
+        return np.asarray(np.nan_to_num(gaps)) - MARGIN
 
     constraint = {"type": "ineq", "fun": slack}
     found = minimize(lambda shift: shift @ shift, np.zeros(len(lines)), method="SLSQP", constraints=constraint)

@@ -30,6 +30,7 @@ SPLIT_PRICE, LEVEL_PRICE, DOUBT = 3.0, 1.3, 4.0
 SOFTNESS, SOFTNESS_FOR_AUTO = 0.3, 1.5
 COLUMNS_PER_TRIAL_NODE = 8
 FEWEST_TO_VALIDATE = 20
+MOST_LEAVES = 10_000  # the search takes time in proportion to their square
 MOST_TO_RACE = 50_000_000  # leaves × rows; past it, the folds' own trees are only refitted to all rows
 # Of a wider table, the search sees only the columns that a large greedy tree uses.
 MOST_COLUMNS, SCREENING_LEAVES = 1000, 1000
@@ -141,7 +142,7 @@ class _Fit:
         curve = size_curve(self.search, folds, self.budget, self.wishes.effort)
         chosen = curve.choice()
         size, search, favourites = int(curve.sizes[chosen]), self.search, curve.drafts[chosen][:2]
-        if size * self.weight > MOST_TO_RACE * self.wishes.effort:
+        if size * len(self.rows) > MOST_TO_RACE * self.wishes.effort:
             drafts = search.each(lambda worker, draft: search.advance(worker, draft, self.rows, size), favourites)
             tree = self._tree(search.ranked(drafts)[0])
         else:
@@ -152,6 +153,8 @@ class _Fit:
         greedy = [self._greedy(slanting=None)] + ([self._greedy()] if self.settings.slanting else [])
         rival, search = min(greedy, key=_training_loss), self.search
         budget = min(self.budget, 2 * greedy[0].n_leaves + 8)
+        if budget > MOST_LEAVES:
+            return self._calibrated(rival)
         draft = search.race(self.rows, budget, self.wishes.effort)
         for step in range(len(CAUTIONS) + 1):
             if step:

@@ -132,7 +132,7 @@ def _solved(start: Floats, lines: Floats, tests: tuple[Test, ...]) -> Floats:
     def slack(shift: Floats) -> Floats:
         point = (start + shift @ lines)[None]
         gaps = [sign * (values_of(subject, point)[0] - limit) / (abs(limit) + 1) for subject, limit, sign in limits]
-        return np.asarray(np.nan_to_num(gaps)) - MARGIN
+        return np.asarray(np.nan_to_num(gaps) - MARGIN)
 
     constraint = {"type": "ineq", "fun": slack}
     found = minimize(lambda shift: shift @ shift, np.zeros(len(lines)), method="SLSQP", constraints=constraint)

@@ -114,11 +114,12 @@ class _Fit:
     def _goal(self, caution: float) -> Record:
         goal, settings = np.zeros(1, GOAL)[0], self.settings
         if self.sample.n_classes is None:
-            goal["soft"], goal["doubt"] = 1.0, DOUBT * caution
+            goal["soft"], goal["doubt"], level_price = 1.0, DOUBT * caution, LEVEL_PRICE
         else:
             softness = SOFTNESS if self.wishes.folds is None else SOFTNESS_FOR_AUTO
             goal["soft"], goal["hard"] = max(softness * caution**0.5, 0.01), 1.0
-        goal["split_price"], goal["level_price"] = SPLIT_PRICE * caution, LEVEL_PRICE * caution
+            level_price = softness + 1.0  # by chance alone, a category takes up to a variance off each part of the loss
+        goal["split_price"], goal["level_price"] = SPLIT_PRICE * caution, level_price * caution
         goal["term_price"], goal["tolerance"] = max(caution, 0.03), 1e-11 * self.weight
         goal["column_share"] = np.clip(COLUMNS_PER_TRIAL_NODE / len(self.columns), 0.1, 0.5)
         goal["min_rows"], goal["max_depth"], goal["seed"] = settings.min_samples_leaf, self.depth, self.wishes.seed

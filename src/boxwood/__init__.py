@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from boxwood.data.reading import read_table as read_table
+    from boxwood.data.files.reading import read_table as read_table
     from boxwood.errors import BoxwoodError as BoxwoodError
     from boxwood.errors import BoxwoodWarning as BoxwoodWarning
     from boxwood.errors import ModelFileError as ModelFileError
@@ -86,7 +86,7 @@ _HOMES = {
     "load": "exports.model_file",
     "oob_importance": "explaining.importance",
     "prune": "estimators.editing",
-    "read_table": "data.reading",
+    "read_table": "data.files.reading",
     "rules": "explaining.rule_list",
     "save": "exports.model_file",
     "trace": "explaining.tracing",

@@ -1,35 +1,17 @@
 import csv
-import io
 import json
 import re
 import subprocess
 import sys
-import warnings
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
 import pytest
 
 import boxwood as bw
-from boxwood.cli.main import main
 
 PENGUINS = Path(__file__).parents[2] / "examples" / "penguins.csv"
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["boxwood", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop, warnings.catch_warnings(action="always"):
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=stop.value.code, out=out, err=err, rows=list(csv.DictReader(io.StringIO(out))))
-
-    return run
 
 
 def test_help_imports_no_heavy_library():
@@ -115,7 +97,8 @@ def test_predict_reads_text_as_training_did_and_writes_no_formula(run):
         (["fit", PENGUINS, "--target", "species", "--out", "no/folder"], "Cannot write"),
         (["predict", "m", "other.csv"], "other.csv has no column 'a'"),
         (["predict", "m", "other.csv", "--out", "other.csv"], "would overwrite"),
-        (["predict", "m", "words.csv"], "words.csv: Column 'a' held a number in training, but here it holds 'few'"),
+        (["predict", "m", "words.csv"], "words.csv: Column 'a' holds numbers, but also 'few' in data row 1"),
+        (["fit", "other.csv", "--target", "b"], "no column besides 'b'"),
         (["show", "other.csv"], "not a Boxwood model"),
     ],
 )

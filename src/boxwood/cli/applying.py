@@ -8,25 +8,33 @@ from typing import TYPE_CHECKING, Any
 
 import boxwood
 from boxwood.cli.console import announcing_compilation
+from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError
 
 if TYPE_CHECKING:
     import polars as pl
 
-    from boxwood.data.reading import TableFile
-    from boxwood.data.spellings import Spelling
+    from boxwood.data.files.table import TableFile
 
 
 @contextmanager
-def applying(model: Path, data: Path, spelling: "Spelling") -> Iterator[tuple[Any, "TableFile", "pl.DataFrame"]]:
-    """The model, the file, and the model's columns of it. An error within the block names the file."""
-    from boxwood.data.reading import open_table
+def applying(model: Path, data: Path, spelling: Spelling) -> Iterator[tuple[Any, "TableFile", "pl.DataFrame"]]:
+    """The model, the file, and the model's columns of it."""
+    from boxwood.data.files.opening import open_table
 
-    estimator, file = boxwood.load(model), open_table(data)
-    table = file.typed_for(estimator.schema_, spelling)
+    estimator = boxwood.load(model)
+    file = open_table(data, spelling, estimator.schema_)
+    with columns_for(estimator, file) as table:
+        yield estimator, file, table
+
+
+@contextmanager
+def columns_for(estimator: Any, file: "TableFile") -> Iterator["pl.DataFrame"]:
+    """An error within the block names the file."""
+    table = file.typed_for(estimator.schema_)
     estimator.schema_ = replace(estimator.schema_, names=tuple(table.columns))  # a file's names are all text
     try:
         with announcing_compilation():
-            yield estimator, file, table
+            yield table
     except BoxwoodError as error:
-        raise BoxwoodError(str(error) if str(data) in str(error) else f"{data}: {error}") from None
+        raise BoxwoodError(str(error) if file.title in str(error) else f"{file.title}: {error}") from None

@@ -7,15 +7,18 @@ from typing import Annotated
 import typer
 
 from boxwood.cli.console import announcing_compilation, progress
-from boxwood.cli.options import AsJson, Data, DayFirst, Decimal, Ignore, Keep, Missing, Target, TaskChoice, Text
+from boxwood.cli.options import AsJson, Data, Ignore, Keep, Target, TaskChoice, reads_a_file
 from boxwood.cli.preparing import Task, fewest_in_leaf, read_problem
+from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError
 
 MOST_ROWS, FEWEST_SAMPLED, MOST_CELLS = 20_000, 2_000, 1_000_000
 
 
+@reads_a_file
 def compare(
     data: Data,
+    spelling: Spelling,
     target: Target,
     task: TaskChoice = None,
     rows: Annotated[
@@ -24,22 +27,16 @@ def compare(
     ] = None,
     ignore: Ignore = None,
     keep: Keep = None,
-    text: Text = None,
-    missing: Missing = None,
-    decimal: Decimal = None,
-    day_first: DayFirst = None,
     as_json: AsJson = False,
 ) -> None:
     """Cross-validate every learner, and say what a readable tree gives up."""
     import numpy as np
 
-    from boxwood.data.spellings import Spelling
     from boxwood.estimators.comparison import contenders, standing_of
     from boxwood.estimators.validation import folds_to_score
     from boxwood.exports.standings import describe_standings
 
-    spelling = Spelling(text or (), missing or (), decimal, day_first)
-    X, y, task, left_out = read_problem(data, target, task, ignore or [], keep or [], spelling)
+    X, y, task, left_out, _ = read_problem(data, target, task, ignore or [], keep or [], spelling)
     n_given, n_used = len(X), min(len(X), rows or max(FEWEST_SAMPLED, min(MOST_ROWS, MOST_CELLS // X.width)))
     if n_used < n_given:
         chosen = np.sort(np.random.RandomState(0).permutation(n_given)[:n_used])
@@ -51,7 +48,7 @@ def compare(
         raise BoxwoodError(f"{data} has one row, which is too few to hold any out.")
     standings.sort(key=lambda standing: (-standing.score.value, standing.leaves or n_used))
     if as_json:
-        facts = {"task": task, "target": target, "rows": n_given, "rows_used": n_used, "left_out": left_out}
+        facts = {"task": task, "target": y.name, "rows": n_given, "rows_used": n_used, "left_out": left_out}
         print(json.dumps({**facts, "models": [asdict(standing) for standing in standings]}, indent=2))
         return
     if n_used < n_given:

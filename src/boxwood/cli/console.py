@@ -22,8 +22,12 @@ def notice(message: str) -> None:
 def reporting() -> Iterator[None]:
     """Turn the library's warnings into notices, and a user's mistake into one line and status 1."""
 
+    said = set()  # a file that is read in parts would repeat them
+
     def show(message: Any, category: type[Warning], *_: Any, **__: Any) -> None:
-        notice(str(message) if issubclass(category, BoxwoodWarning) else f"Warning: {message}")
+        if str(message) not in said:
+            notice(str(message) if issubclass(category, BoxwoodWarning) else f"Warning: {message}")
+        said.add(str(message))
 
     try:
         with warnings.catch_warnings():

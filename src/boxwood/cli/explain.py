@@ -6,25 +6,23 @@ import typer
 
 import boxwood
 from boxwood.cli.applying import applying
-from boxwood.cli.options import Data, DayFirst, Decimal, Missing, Model
+from boxwood.cli.options import Data, Model, reads_a_file
+from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError
 
 WAYS_SHOWN = 3
 
 
+@reads_a_file
 def explain(
     model: Model,
     data: Data,
+    spelling: Spelling,
     row: Annotated[int, typer.Option(min=0, metavar="N", help="Which row. The first below the header is 0.")] = 0,
     lock: Annotated[list[str] | None, typer.Option(metavar="COL", help="Suggest no change to this column.")] = None,
-    missing: Missing = None,
-    decimal: Decimal = None,
-    day_first: DayFirst = None,
 ) -> None:
     """Say why one row got its prediction, and what would change it."""
-    from boxwood.data.spellings import Spelling
-
-    with applying(model, data, Spelling((), missing or (), decimal, day_first)) as (estimator, _, table):
+    with applying(model, data, spelling) as (estimator, _, table):
         if row >= len(table):
             raise BoxwoodError(f"there is no row {row}: they are numbered from 0 to {len(table) - 1}.")
         text = f"Row {row}. {boxwood.explain(estimator, table[row])[0]}"

@@ -2,7 +2,7 @@
 
 import ast
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,21 +11,10 @@ import typer
 
 import boxwood
 from boxwood.cli.console import announcing_compilation, notice, progress
-from boxwood.cli.options import (
-    AsJson,
-    Data,
-    DayFirst,
-    Decimal,
-    Ignore,
-    Keep,
-    Missing,
-    Target,
-    TaskChoice,
-    Text,
-    check_destination,
-)
+from boxwood.cli.options import AsJson, Data, Ignore, Keep, Target, TaskChoice, check_destination, reads_a_file
 from boxwood.cli.preparing import Task, fewest_in_leaf, read_problem
 from boxwood.cli.steering import cost_table, root_forcer
+from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError, suggestion
 
 CART_LEAVES = 8
@@ -51,8 +40,10 @@ class Splits(StrEnum):
     QUADRATIC = "quadratic"
 
 
+@reads_a_file
 def fit(
     data: Data,
+    spelling: Spelling,
     target: Target,
     model: Annotated[Learner | None, typer.Option(help="The learner. [default: compact]")] = None,
     leaves: Annotated[
@@ -63,10 +54,6 @@ def fit(
     task: TaskChoice = None,
     ignore: Ignore = None,
     keep: Keep = None,
-    text: Text = None,
-    missing: Missing = None,
-    decimal: Decimal = None,
-    day_first: DayFirst = None,
     settings: Annotated[
         list[str] | None, typer.Option("--set", metavar="PARAM=VALUE", help="Any parameter of the estimator.")
     ] = None,
@@ -82,11 +69,8 @@ def fit(
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and print it with its cross-validated score."""
-    from boxwood.data.spellings import Spelling
-
     check_destination(out, data)
-    spelling = Spelling(text or (), missing or (), decimal, day_first)
-    X, y, task, left_out = read_problem(data, target, task, ignore or [], keep or [], spelling)
+    X, y, task, left_out, habits = read_problem(data, target, task, ignore or [], keep or [], spelling)
     model = model or _default_learner(task, settings or [])
     estimator = _estimator(model, task, leaves, splits, len(X), settings or [])
     is_tree = hasattr(estimator, "get_n_leaves")
@@ -105,10 +89,11 @@ def fit(
             step()
             score = cross_validate(unedited, X, y, lambda _: step(), edit)
         parts = _tree_parts(estimator, X, y, show_trace, as_json) if is_tree else _other_parts(estimator, X, y)
+    estimator.schema_ = replace(estimator.schema_, habits=habits)
     if out is not None:
         boxwood.save(estimator, out)
     if as_json:
-        facts = {"task": task, "model": model, "target": target, "rows": len(X), "columns": X.columns}
+        facts = {"task": task, "model": model, "target": y.name, "rows": len(X), "columns": X.columns}
         size = {"leaves": estimator.get_n_leaves(), "depth": estimator.get_depth()} if is_tree else {}
         print(json.dumps({**facts, "left_out": left_out, **size, "score": score and asdict(score), **parts}, indent=2))
     else:

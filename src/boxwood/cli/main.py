@@ -7,11 +7,20 @@ from typing import Annotated
 import typer
 
 import boxwood
-from boxwood.cli import compare, evaluate, explain, export, fit, predict, show
+from boxwood.cli import compare, evaluate, explain, export, fit, inspect, predict, show
 from boxwood.cli.console import reporting
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-for verb in (fit.fit, predict.predict, show.show, explain.explain, evaluate.evaluate, compare.compare, export.export):
+for verb in (
+    inspect.inspect,
+    fit.fit,
+    predict.predict,
+    show.show,
+    explain.explain,
+    evaluate.evaluate,
+    compare.compare,
+    export.export,
+):
     app.command()(verb)
 
 

@@ -1,27 +1,58 @@
 """Arguments that several verbs share."""
 
+import inspect
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from boxwood.cli.preparing import Task
+from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV or Parquet file.")]
+Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Excel, Parquet or ARFF file; - for standard input.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `boxwood fit --out`.")]
 Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
 TaskChoice = Annotated[Task | None, typer.Option("--task", help="By default, inferred from the target.")]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave this column out. May be repeated.")]
 Keep = Annotated[list[str] | None, typer.Option(metavar="COL", help="Use this column even if it looks like an ID.")]
-Text = Annotated[list[str] | None, typer.Option(metavar="COL", help="Read this column as categories.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-Missing = Annotated[list[str] | None, typer.Option(metavar="WORD", help="A further word that means a missing value.")]
-Decimal = Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark, where the file leaves it open.")]
-DayFirst = Annotated[
-    bool | None,
-    typer.Option("--day-first/--month-first", help="How to read 03/04/2026, where the file leaves it open."),
-]
+
+_READING_OPTIONS = {
+    "text": Annotated[list[str] | None, typer.Option(metavar="COL", help="Read this column as categories.")],
+    "missing": Annotated[
+        list[str] | None, typer.Option(metavar="WORD", help="A further word that means a missing value.")
+    ],
+    "decimal": Annotated[
+        str | None, typer.Option(metavar="MARK", help="The decimal mark, where the file leaves it open.")
+    ],
+    "day_first": Annotated[
+        bool | None,
+        typer.Option("--day-first/--month-first", help="How to read 03/04/2026, where the file leaves it open."),
+    ],
+    "sheet": Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or counted from 1.")],
+    "header": Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first row holds names.")],
+}
+
+
+def reads_a_file(verb: Callable[..., None]) -> Callable[..., None]:
+    """Give a verb the options about reading in place of its parameter `spelling`."""
+    own = [parameter for parameter in inspect.signature(verb).parameters.values() if parameter.name != "spelling"]
+    is_for_a_model = own[0].annotation is Model  # which knows its columns of text
+    added = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
+        for name, option in _READING_OPTIONS.items()
+        if not (is_for_a_model and name == "text")
+    ]
+
+    def run(**given: Any) -> None:
+        settled = {option.name: value for option in added if (value := given.pop(option.name)) is not None}
+        verb(spelling=Spelling(**settled), **given)
+
+    run.__name__, run.__doc__ = verb.__name__, verb.__doc__
+    run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]
+    return run
 
 
 def check_destination(out: Path | None, *inputs: Path) -> None:
@@ -31,4 +62,4 @@ def check_destination(out: Path | None, *inputs: Path) -> None:
     if out.is_dir() or not out.parent.is_dir():
         raise BoxwoodError(f"Cannot write {out}: name a file in a folder that exists.")
     if any(out.exists() and given.exists() and out.samefile(given) for given in inputs):
-        raise BoxwoodError(f"--out would overwrite the input {out}. Choose another name.")
+        raise BoxwoodError(f"Writing {out} would overwrite an input. Choose another name.")

@@ -1,49 +1,87 @@
 """`boxwood predict`"""
 
 import sys
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from boxwood.cli.applying import applying
+import boxwood
+from boxwood.cli.applying import columns_for
 from boxwood.cli.console import notice
-from boxwood.cli.options import Data, DayFirst, Decimal, Missing, Model, check_destination
-from boxwood.errors import counted
+from boxwood.cli.options import Data, Model, check_destination, reads_a_file
+from boxwood.data.habits import Spelling
+from boxwood.errors import BoxwoodError, counted, notify
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from boxwood.data.files.table import TableFile
 
 
+@reads_a_file
 def predict(
     model: Model,
     data: Data,
+    spelling: Spelling,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, as CSV or .parquet.")] = None,
-    missing: Missing = None,
-    decimal: Decimal = None,
-    day_first: DayFirst = None,
 ) -> None:
     """Write the table as CSV, with a column of predictions added."""
-    import polars as pl
-
-    from boxwood.data.reading import is_parquet
-    from boxwood.data.spellings import Spelling
-    from boxwood.data.writing import write_csv
+    from boxwood.data.files.opening import open_in_parts
+    from boxwood.data.files.writing import write_csv, write_parquet
     from boxwood.runtime.files import replacing
 
     check_destination(out, model, data)
-    with applying(model, data, Spelling((), missing or (), decimal, day_first)) as (estimator, file, table):
-        answers = estimator.predict(table).reshape(len(table), -1)
+    suffix = "" if out is None else out.suffix.lower()
+    if suffix in (".xlsx", ".xls", ".ods", ".arff"):
+        raise BoxwoodError(f"Predictions are not written as {suffix}. Name a .csv file, which spreadsheets open.")
+    estimator = boxwood.load(model)
+    parts = _Predictions(estimator, open_in_parts(data, spelling, estimator.schema_))
+    with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as stream:
+        (write_parquet if suffix in (".parquet", ".pq") else write_csv)(parts, stream)
+    if out is not None:
+        notice(f"Wrote {counted(parts.n_rows, 'prediction')} to {out}.")
+
+
+class _Predictions:
+    """Each part of a file with its predictions; and then one notice for the unseen categories of them all."""
+
+    def __init__(self, estimator: Any, files: Iterable["TableFile"]) -> None:
+        self.estimator, self.files, self.n_rows = estimator, files, 0
+
+    def __iter__(self) -> Iterator["pl.DataFrame"]:
+        from boxwood.data.encoding import UnseenCategories
+
+        unseen: dict[Any, Counter[Any]] = defaultdict(Counter)
+        for file in self.files:
+            with (
+                columns_for(self.estimator, file) as table,
+                warnings.catch_warnings(record=True, action="always") as said,
+            ):
+                answers = self.estimator.predict(table).reshape(len(table), -1)
+            for message in (warning.message for warning in said):
+                if not isinstance(message, UnseenCategories):
+                    warnings.warn(message, stacklevel=1)
+                for name, counts in getattr(message, "counts", {}).items():
+                    unseen[name].update(counts)
+            self.n_rows += len(table)
+            yield _with_answers(file, answers)
+        if unseen:
+            notice(str(UnseenCategories(unseen)))
+
+
+def _with_answers(file: "TableFile", answers: Any) -> "pl.DataFrame":
+    import polars as pl
 
     result = file.cells
     for output, column in enumerate(answers.T):
         name = "prediction" if answers.shape[1] == 1 else f"prediction_{output + 1}"
         while name in result.columns:
-            notice(f"{data.name} already has a column {name!r}, so the new one is {name + '_new'!r}.")
+            notify(f"{file.title} already has a column {name!r}, so the new one is {name + '_new'!r}.")
             name += "_new"
         result = result.with_columns(pl.Series(name, column.tolist() if column.dtype == object else column))
-    with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as stream:
-        if out is not None and is_parquet(out):
-            result.write_parquet(stream)
-        else:
-            write_csv(result, stream)
-    if out is not None:
-        notice(f"Wrote {counted(len(result), 'prediction')} to {out}.")
+    return result

@@ -5,12 +5,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from boxwood.cli.console import notice
+from boxwood.data.habits import Habits, Spelling
 from boxwood.errors import BoxwoodError, counted
 
 if TYPE_CHECKING:
     import polars as pl
-
-    from boxwood.data.spellings import Spelling
 
 
 class Task(StrEnum):
@@ -23,25 +22,27 @@ class Problem(NamedTuple):
     y: "pl.Series"
     task: Task
     left_out: dict[str, str]  # the ID-like columns, with the reasons
+    habits: Habits
 
 
 def read_problem(
-    data: Path, target: str, task: Task | None, ignored: list[str], kept: list[str], spelling: "Spelling"
+    data: Path, target: str, task: Task | None, ignored: list[str], kept: list[str], spelling: Spelling
 ) -> Problem:
-    from boxwood.data.reading import open_table
+    from boxwood.data.files.opening import open_table
 
-    file = open_table(data)
-    file.require([target, *ignored, *kept])
+    file = open_table(data, spelling)
+    [target], ignored, kept = file.find([target]), file.find(ignored), file.find(kept)
     names = [name for name in file.cells.columns if name not in ignored and name != target]
-    table = rows_with_a_target(file.typed([*names, target], spelling), target, data)
+    table, habits = file.typed([*names, target])
+    table = rows_with_a_target(table, target, data)
     left_out = _identifiers(table, [name for name in names if name not in kept], len(names))
-    X, y = table[[name for name in names if name not in left_out]], table[target]
-    if not X.width:
+    if not names:
         raise BoxwoodError(f"{data} has no column besides {target!r} to predict it from.")
+    X, y = table[[name for name in names if name not in left_out]], table[target]
     task = task or _infer_task(y)
     if task == Task.CLASSIFICATION and y.dtype.is_float():
         y = y.cast(int) if ((y % 1 == 0) & (y.abs() < 2**53)).all() else y.cast(str)
-    return Problem(X, y, task, left_out)
+    return Problem(X, y, task, left_out, habits)
 
 
 def fewest_in_leaf(n_rows: int) -> int:

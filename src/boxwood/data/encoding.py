@@ -1,5 +1,7 @@
 """Turning a table into floats: learning its schema when fitting, and following that schema afterwards."""
 
+import warnings
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +9,7 @@ import numpy as np
 from boxwood.data.cells import Cells
 from boxwood.data.schema import LEVELLED, NUMBERS, TEMPORAL, Column, ColumnKind, Schema, Value, plain_value
 from boxwood.data.sources import Source, source_of
-from boxwood.errors import BoxwoodError, counted, listed, notify, suggestion
+from boxwood.errors import BoxwoodError, BoxwoodWarning, counted, listed, notify, suggestion
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import run_tasks, thread_count
 
@@ -21,6 +23,20 @@ class Encoded(NamedTuple):
     """A table of all columns that is encoded already, to stand in for X."""
 
     table: Array
+
+
+class UnseenCategories(BoxwoodWarning):
+    """By column, how many rows had each."""
+
+    def __init__(self, counts: dict[Value, Counter[Value]]) -> None:
+        super().__init__(counts)
+        self.counts = counts
+
+    def __str__(self) -> str:
+        parts = [
+            f"{counted(own.total(), 'row')} in column {name!r} ({listed(own, 3)})" for name, own in self.counts.items()
+        ]
+        return f"Categories that training never saw go the way of missing values: {'; '.join(parts)}."
 
 
 def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1) -> tuple[Any, Schema]:
@@ -75,17 +91,18 @@ def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -
 
     n_rows = source.shape[0]
     table = np.empty((n_rows, len(wanted)), order="F")
-    notices = [""] * len(wanted)
+    unseen: list[Counter[Value] | None] = [None] * len(wanted)
 
     def encode(_: int, place: int) -> None:
         index = int(wanted[place])
         column = schema.column(index)
         cells = source.cells(index if places is None else places[index])
-        notices[place] = _encode(cells, column, schema.name(index), table[:, place])
+        unseen[place] = _encode(cells, column, schema.name(index), table[:, place])
 
     run_tasks(encode, range(len(wanted)), _threads(n_rows, n_jobs))
-    if any(notices):
-        notify(f"Categories that training never saw go the way of missing values: {'; '.join(filter(None, notices))}.")
+    if any(unseen):
+        counts = {schema.name(index): own for index, own in zip(wanted.tolist(), unseen, strict=True) if own}
+        warnings.warn(UnseenCategories(counts), stacklevel=2)
     return table
 
 
@@ -178,8 +195,8 @@ def _match_columns(source: Source, schema: Schema) -> list[int] | None:
     return [place_of[name] for name in schema.names]
 
 
-def _encode(cells: Cells, column: Column, name: Value, out: Floats) -> str:
-    """Returns what there is to say about unseen categories."""
+def _encode(cells: Cells, column: Column, name: Value, out: Floats) -> Counter[Value] | None:
+    """Returns how many rows have each unseen category."""
     if column.kind not in LEVELLED and cells.kind not in LEVELLED:
         if (cells.kind in TEMPORAL) != (column.kind in TEMPORAL) and not cells.missing().all():
             raise BoxwoodError(f"Column {name!r} held a {column.kind} in training, but holds a {cells.kind} here.")
@@ -187,7 +204,7 @@ def _encode(cells: Cells, column: Column, name: Value, out: Floats) -> str:
             out[:] = cells.floats()
         except (TypeError, OverflowError) as error:
             raise TypeError(f"Column {name!r} holds a value that cannot be used: {error}") from error
-        return ""
+        return None
 
     cells = cells.coded()
     if column.kind not in LEVELLED:
@@ -200,10 +217,9 @@ def _encode(cells: Cells, column: Column, name: Value, out: Floats) -> str:
     unknown = np.isnan(lookup)
     unknown[-1] = False
     if column.kind not in LEVELLED or not unknown.any():
-        return ""
-    unseen = cells.row_codes[unknown[cells.row_codes]]
-    examples = listed(map(plain_value, cells.values[np.unique(unseen)]), 3)
-    return f"{counted(len(unseen), 'row')} in column {name!r} ({examples})" if len(unseen) else ""
+        return None
+    codes, counts = np.unique(cells.row_codes[unknown[cells.row_codes]], return_counts=True)
+    return Counter(dict(zip(map(plain_value, cells.values[codes]), counts.tolist(), strict=True)))
 
 
 def _parse(value: Value, kind: ColumnKind, name: Value) -> float:

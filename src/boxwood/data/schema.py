@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from boxwood.data.habits import Habits
 from boxwood.errors import BoxwoodError, suggestion
 from boxwood.runtime.arrays import Flags, Ints
 
@@ -51,6 +52,7 @@ class Schema:
     names: tuple[Value, ...] | None = None  # None for an array
     others: dict[int, Column] = field(default_factory=dict)
     targets: tuple[Value, ...] | None = None  # the names of y's columns
+    habits: Habits = Habits()  # of the training file, where the command line read one
 
     def column(self, index: int) -> Column:
         return self.others.get(index, NUMBERS)

@@ -10,7 +10,7 @@ from boxwood.data.encoding import Encoded
 from boxwood.data.schema import Schema, Value, plain_value
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.base import TreeModel, trees_of
-from boxwood.exports.text import verdicts_of
+from boxwood.exports.figures import figures_of
 from boxwood.exports.wording import describe_cell, describe_test, printable
 from boxwood.runtime.arrays import Array, Floats
 from boxwood.runtime.threads import thread_count
@@ -90,7 +90,7 @@ class Explanation(Sequence[RowExplanation]):
             prediction,
             leaf,
             () if leaf is None else _path(model.tree_, schema, leaf, cells),
-            None if leaf is None else verdicts_of(model)(leaf),
+            None if leaf is None else figures_of(model).verdict(leaf),
             float(base),
             {self.columns[column]: float(amounts[column]) for column in order},
             self.method,

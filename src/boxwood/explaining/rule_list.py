@@ -14,8 +14,7 @@ from boxwood.data.schema import Schema, Value, plain_value
 from boxwood.errors import BoxwoodError, counted, suggestion
 from boxwood.estimators.base import fitted_tree
 from boxwood.explaining.simplifying import simplified
-from boxwood.exports.text import percent
-from boxwood.exports.wording import describe_test, number, printable
+from boxwood.exports.wording import describe_test, number, percent, printable
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.tree.predicates import Test, paths_to_leaves
 from boxwood.tree.structure import STAY, Tree

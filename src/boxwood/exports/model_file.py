@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
+from boxwood.data.habits import Habits
 from boxwood.data.schema import LEVELLED, Column, ColumnKind, Schema, plain_value
 from boxwood.errors import BoxwoodError, ModelFileError
 from boxwood.estimators.catalogue import ESTIMATORS
@@ -31,6 +32,7 @@ class StoredSchema(msgspec.Struct, forbid_unknown_fields=True):
     names: list[Any] | None
     others: list[StoredColumn]
     targets: list[Any] | None
+    habits: Habits = Habits()
 
 
 class StoredModel(msgspec.Struct, forbid_unknown_fields=True):
@@ -83,7 +85,7 @@ def _store_schema(schema: Schema) -> StoredSchema:
         return None if items is None else pack_value(list(items))
 
     others = [StoredColumn(index, column.kind, values(column.levels)) for index, column in schema.others.items()]
-    return StoredSchema(schema.width, values(schema.names), others, values(schema.targets))
+    return StoredSchema(schema.width, values(schema.names), others, values(schema.targets), schema.habits)
 
 
 def _store_tree(tree: Tree) -> dict[str, Packed]:
@@ -122,7 +124,7 @@ def _restore_schema(stored: StoredSchema) -> Schema:
         raise ValueError("a column is out of range")
     if stored.names is not None and len(set(values(stored.names))) != stored.width:
         raise ValueError("its columns and their names do not match")
-    return Schema(stored.width, values(stored.names), others, values(stored.targets))
+    return Schema(stored.width, values(stored.names), others, values(stored.targets), stored.habits)
 
 
 def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:

@@ -4,6 +4,7 @@ import numpy as np
 
 from boxwood.estimators.validation import Score
 from boxwood.exports.wording import number
+from boxwood.runtime.arrays import Floats
 from boxwood.tree.structure import Tree
 
 MOST_SIZES_SHOWN, MOST_SMALLER_SHOWN = 15, 6
@@ -31,6 +32,15 @@ def describe_score(score: Score | None) -> str:
     )
 
 
+def scores_of(tree: Tree, errors: Floats, error_of_none: float) -> tuple[str, Floats, str]:
+    """Errors in the units of `node_risk` as the score that people know: its name, its values and their format."""
+    if not tree.is_classifier:
+        return "R²", 1 - errors / (error_of_none or 1.0), "z.3f"
+    if tree.costs is None and tree.class_weight is None:
+        return "accuracy", 1 - errors, ".1%"
+    return "cost a row", errors, ".3g"
+
+
 def describe_smaller(tree: Tree) -> str:
     """What a compact tree's smaller rivals scored in the folds that chose its size."""
     assert tree.size_curve is not None
@@ -39,13 +49,8 @@ def describe_smaller(tree: Tree) -> str:
         return f"No tree of up to {leaves[-1]:,.0f} leaves did clearly better than none in validation.\n"
     aims = np.geomspace(2, tree.n_leaves, MOST_SMALLER_SHOWN)
     shown = np.unique(np.abs(np.log(leaves[:, None] / aims)).argmin(axis=0))
-    if not tree.is_classifier:
-        name, scores = "R²", [f"{1 - error / training[0]:z.3f}" for error in errors[shown]]
-    elif tree.costs is None and tree.class_weight is None:
-        name, scores = "accuracy", [f"{1 - error:.1%}" for error in errors[shown]]
-    else:
-        name, scores = "cost a row", [f"{error:.3g}" for error in errors[shown]]
-    rows = ("leaves", [f"{size:,.0f}" for size in leaves[shown]]), (name, scores)
+    name, scores, style = scores_of(tree, errors[shown], training[0])
+    rows = ("leaves", [f"{size:,.0f}" for size in leaves[shown]]), (name, [format(score, style) for score in scores])
     lines = [f"  {label:{len(name) + 4}}" + "".join(f"{cell:>8}" for cell in cells) for label, cells in rows]
     return "\n".join(["Smaller trees, in the validation that chose the size (a little flattering):", *lines]) + "\n"
 

@@ -9,7 +9,7 @@ from boxwood.estimators.base import TreeModel
 from boxwood.estimators.baselines import NaiveBayesClassifier
 from boxwood.estimators.forest import ForestModel
 from boxwood.exports.text import export_text
-from boxwood.exports.wording import printable
+from boxwood.exports.wording import printable, target_of
 from boxwood.runtime.arrays import Floats
 
 MOST_COLUMNS_SHOWN = 10
@@ -18,7 +18,7 @@ MOST_COLUMNS_SHOWN = 10
 def describe_model(model: Any, max_depth: int | None) -> str:
     if isinstance(model, TreeModel):
         return export_text(model, max_depth=max_depth)
-    subject = ", ".join(map(printable, model.schema_.targets or ())) or "The target"
+    subject = target_of(model.schema_) or "The target"
     columns = counted(model.n_features_in_, "column")
     if isinstance(model, ForestModel):
         trees, leaves = counted(len(model.forest_.trees), "tree"), counted(model.forest_.n_leaves, "leaf", "leaves")

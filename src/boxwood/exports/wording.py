@@ -2,13 +2,14 @@
 
 import datetime
 import math
+import operator
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
 from boxwood.data.schema import TEMPORAL, Column, ColumnKind, Schema, plain_value
-from boxwood.tree.conditions import Branch, InRange, InSet, Term
+from boxwood.tree.conditions import Branch, Condition, InRange, InSet, Term
 from boxwood.tree.predicates import Test, Within
 
 # Past this, the branch that takes the leftovers says so instead of listing them.
@@ -20,6 +21,12 @@ _LOOKS_LIKE_ALGEBRA = re.compile(r"^[\d.]*$|[+−·²]| - ")
 def number(value: float) -> str:
     """The shortest text that reads back as the same float."""
     return repr(value + 0.0).removesuffix(".0")
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% unless it is so."""
+    text = f"{100 * share:.1f}".removesuffix(".0")
+    return {"0": "<0.1%" if share > 0 else "0%", "100": ">99.9%" if share < 1 else "100%"}.get(text, f"{text}%")
 
 
 def p_value(log_p: float) -> str:
@@ -36,6 +43,10 @@ def printable(value: object) -> str:
     value = plain_value(value)
     text = number(value) if isinstance(value, float) else str(value)
     return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def target_of(schema: Schema) -> str:
+    return ", ".join(map(printable, schema.targets or ()))
 
 
 def _level(value: object) -> str:
@@ -92,6 +103,26 @@ def describe(branch: Branch, schema: Schema, say_missing: bool) -> str:
     return _describe_range(condition, schema, or_missing)
 
 
+def subject_of(condition: Condition, schema: Schema) -> str:
+    subject = condition.column if isinstance(condition, InSet) else condition.subject
+    return printable(schema.name(subject)) if isinstance(subject, int) else _formula(subject, schema)
+
+
+def describe_answer(branch: Branch, schema: Schema, say_missing: bool, most_listed: int | None = None) -> str:
+    """The same without its subject, for a picture whose node names that."""
+    condition, spare = branch.condition, 0
+    if isinstance(condition, InSet) and not (branch.takes_others and len(condition.codes) > MOST_LISTED):
+        spare = len(condition.codes[most_listed:]) if most_listed and len(condition.codes) > most_listed + 1 else 0
+    if isinstance(condition, InSet) and spare:
+        words = [_level(schema.column(condition.column).levels[code]) for code in condition.codes[:most_listed]]
+        return either([*words, f"{spare:,} more", *["missing"] * (branch.takes_missing and say_missing)])
+    text, name = describe(branch, schema, say_missing), subject_of(condition, schema)
+    for sign, short in ((" is ", ""), (" <= ", "≤ "), (" > ", "> ")):
+        if text.startswith(name + sign):
+            return short + text.removeprefix(name + sign)
+    return "> {0} and ≤ {2}".format(*text.partition(f" < {name} <= "))
+
+
 def describe_test(test: Test, schema: Schema) -> str:
     if isinstance(test, Within):
         return _describe_range(
@@ -117,18 +148,16 @@ def describe_cell(cell: float, column: Column) -> str:
     )
 
 
-def aligned(rows: list[list[str]]) -> str:
-    """A table whose first column is set to the left, and the others to the right."""
+def aligned(rows: list[list[str]], to_the_left: Sequence[int] = (0,)) -> str:
+    """A table whose other columns are set to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "".join(
-        "  ".join([first.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]).rstrip() + "\n"
-        for first, *cells in rows
-    )
+    setters = [str.ljust if at in to_the_left else str.rjust for at in range(len(widths))]
+    return "".join("  ".join(map(operator.call, setters, row, widths)).rstrip() + "\n" for row in rows)
 
 
 def _describe_range(condition: InRange, schema: Schema, or_missing: bool) -> str:
     subject, above, up_to = condition.subject, condition.above, condition.up_to
-    name = printable(schema.name(subject)) if isinstance(subject, int) else _formula(subject, schema)
+    name = subject_of(condition, schema)
     column = schema.column(subject) if isinstance(subject, int) else Column()
     if above == math.inf:
         return f"{name} is missing"

@@ -23,6 +23,7 @@ LAYERS = [
     "estimators",
     "exports",
     "explaining",
+    "plots",
     "cli",
 ]
 

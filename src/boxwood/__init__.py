@@ -45,6 +45,13 @@ if TYPE_CHECKING:
     from boxwood.exports.python import export_python as export_python
     from boxwood.exports.sql import export_sql as export_sql
     from boxwood.exports.text import export_text as export_text
+    from boxwood.plots.boundary import plot_boundary as plot_boundary
+    from boxwood.plots.charts import plot_importances as plot_importances
+    from boxwood.plots.charts import plot_impurity as plot_impurity
+    from boxwood.plots.charts import plot_pruning as plot_pruning
+    from boxwood.plots.dot import export_graphviz as export_graphviz
+    from boxwood.plots.page.report import report as report
+    from boxwood.plots.tree import plot_tree as plot_tree
 
 __version__ = "0.2.0"
 
@@ -74,6 +81,7 @@ _HOMES = {
     "entropy": "explaining.measures",
     "evaluate": "explaining.evaluation",
     "explain": "explaining.explanation",
+    "export_graphviz": "plots.dot",
     "export_onnx": "exports.onnx_model",
     "export_python": "exports.python",
     "export_sql": "exports.sql",
@@ -85,8 +93,14 @@ _HOMES = {
     "information_gain": "explaining.measures",
     "load": "exports.model_file",
     "oob_importance": "explaining.importance",
+    "plot_boundary": "plots.boundary",
+    "plot_importances": "plots.charts",
+    "plot_impurity": "plots.charts",
+    "plot_pruning": "plots.charts",
+    "plot_tree": "plots.tree",
     "prune": "estimators.editing",
     "read_table": "data.files.reading",
+    "report": "plots.page.report",
     "rules": "explaining.rule_list",
     "save": "exports.model_file",
     "trace": "explaining.tracing",

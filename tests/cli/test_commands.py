@@ -209,3 +209,15 @@ def test_from_a_fit_to_rules_explanations_scores_and_exports(run):
     assert run("export", "m", "--to", "onnx", "--out", "m.onnx").status == 0
     assert "numbered from 0 to 343" in run("explain", "m", PENGUINS, "--row", 344).err
     assert "Did you mean 'Gentoo'" in run("fit", PENGUINS, "--target", "species", "--costs", "gentoo=2").err
+
+
+def test_from_a_file_to_a_page_and_pictures(run):
+    fitted = run("fit", PENGUINS, "--target", "species", "--out", "m", "--report", "page.html", "--json")
+    assert f"right for about {json.loads(fitted.out)['score']['value']:.1%}" in Path("page.html").read_text("utf-8")
+    assert run("export", "m", "--to", "dot").out == bw.export_graphviz(bw.load("m"))
+    assert "The dark path" in run("export", "m", "--to", "svg", "--data", PENGUINS, "--row", 3).out
+    assert "the top of a tree" in run("export", "m", "--to", "svg", "--leaves", 2).out
+    for kind, start in (("png", b"\x89PNG"), ("pdf", b"%PDF")):
+        run("export", "m", "--to", kind, "--out", "picture")
+        assert Path("picture").read_bytes().startswith(start)
+    assert "Add --out" in run("export", "m", "--to", "png").err

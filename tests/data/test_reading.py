@@ -124,8 +124,10 @@ def test_a_column_that_fits_one_reading_speaks_for_the_others(read):
 
 @pytest.mark.parametrize("rows", [2, 12_000])
 def test_names_that_polars_would_take_for_patterns(read, rows):
-    table = read("*,^a.*$,ab,^b$\n" + "x ,1,2.5,2026-01-31\n" * rows)
-    assert table.row(0, named=True) == {"*": "x", "^a.*$": 1, "ab": 2.5, "^b$": datetime.date(2026, 1, 31)}
+    table = read("*,ab,b$\n" + "x ,2.5,2026-01-31\n" * rows)
+    assert table.row(0, named=True) == {"*": "x", "ab": 2.5, "b$": datetime.date(2026, 1, 31)}
+    with pytest.raises(bw.BoxwoodError, match="for a pattern"):
+        read("a,^b$\n1,x\n")
 
 
 def test_quotes_separators_and_line_breaks_inside_cells(read):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import boxwood
 from boxwood.cli.console import announcing_compilation
+from boxwood.cli.preparing import rows_with_a_target
 from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError
 
@@ -26,6 +27,25 @@ def applying(model: Path, data: Path, spelling: Spelling) -> Iterator[tuple[Any,
     file = open_table(data, spelling, estimator.schema_)
     with columns_for(estimator, file) as table:
         yield estimator, file, table
+
+
+def row_of(table: "pl.DataFrame", row: int) -> "pl.DataFrame":
+    if row >= len(table):
+        raise BoxwoodError(f"there is no row {row}: they are numbered from 0 to {len(table) - 1}.")
+    return table[row]
+
+
+def with_target(estimator: Any, file: "TableFile", table: "pl.DataFrame", target: str | None) -> tuple[Any, Any]:
+    """The rows that have a true value, and those values. Labels that were text in training are read as text."""
+    from boxwood.data.schema import Column, ColumnKind, Schema
+
+    if not (target := target or next(map(str, estimator.schema_.targets or ()), None)):
+        raise BoxwoodError("the model does not know its target's name. Add --target COL.")
+    labels = tuple(estimator.plain_labels())
+    others = {0: Column(ColumnKind.CATEGORY, labels)} if labels and isinstance(labels[0], str) else {}
+    truth = file.typed_for(Schema(1, (target,), others, habits=estimator.schema_.habits))
+    table = rows_with_a_target(table.with_columns(truth), target, file.title)
+    return table, table[target]
 
 
 @contextmanager

@@ -5,10 +5,9 @@ from typing import Annotated
 import typer
 
 import boxwood
-from boxwood.cli.applying import applying
+from boxwood.cli.applying import applying, row_of
 from boxwood.cli.options import Data, Model, reads_a_file
 from boxwood.data.habits import Spelling
-from boxwood.errors import BoxwoodError
 
 WAYS_SHOWN = 3
 
@@ -23,11 +22,10 @@ def explain(
 ) -> None:
     """Say why one row got its prediction, and what would change it."""
     with applying(model, data, spelling) as (estimator, _, table):
-        if row >= len(table):
-            raise BoxwoodError(f"there is no row {row}: they are numbered from 0 to {len(table) - 1}.")
-        text = f"Row {row}. {boxwood.explain(estimator, table[row])[0]}"
+        one = row_of(table, row)
+        text = f"Row {row}. {boxwood.explain(estimator, one)[0]}"
         if hasattr(estimator, "tree_") and hasattr(estimator, "classes_"):
-            [ways] = boxwood.counterfactuals(estimator, table[row], locked=lock or (), n=WAYS_SHOWN)
+            [ways] = boxwood.counterfactuals(estimator, one, locked=lock or (), n=WAYS_SHOWN)
             text += "\nThe least that would change the decision:\n" + "".join(
                 f"  {way}\n" for way in [*map(str, ways)] or ["nothing"]
             )

@@ -1,14 +1,17 @@
 """`boxwood export`"""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import boxwood
+from boxwood.cli.applying import applying, row_of, with_target
 from boxwood.cli.console import announcing_compilation, notice
-from boxwood.cli.options import Model, check_destination
+from boxwood.cli.options import LaterTarget, Model, check_destination, reads_a_file
+from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError
 
 
@@ -16,10 +19,16 @@ class Format(StrEnum):
     SQL = "sql"
     PYTHON = "python"
     ONNX = "onnx"
+    DOT = "dot"
+    SVG = "svg"
+    PNG = "png"
+    PDF = "pdf"
 
 
+@reads_a_file
 def export(
     model: Model,
+    spelling: Spelling,
     to: Annotated[Format, typer.Option(help="What to write.")],
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
     table: Annotated[str, typer.Option(metavar="NAME", help="For SQL: the table to select from.")] = "data",
@@ -28,24 +37,59 @@ def export(
     ] = "postgres",
     probabilities: Annotated[bool, typer.Option("--probabilities", help="For SQL: add a column per class.")] = False,
     leaf: Annotated[bool, typer.Option("--leaf", help="For SQL: add the leaf's number.")] = False,
+    data: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For pictures: draw these rows in each node.")
+    ] = None,
+    target: LaterTarget = None,
+    row: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="For pictures: mark the path of this row of --data.")
+    ] = None,
+    leaves: Annotated[
+        int | None, typer.Option(metavar="N", help="For pictures: fold branches past this many leaves.")
+    ] = None,
 ) -> None:
-    """Write a model as SQL, Python or ONNX."""
+    """Write a model as SQL, Python or ONNX, or draw it."""
     from boxwood.runtime.files import replacing
 
-    check_destination(out, model)
-    if to == Format.ONNX and out is None:
-        raise BoxwoodError("ONNX is not text. Add --out FILE.onnx.")
+    check_destination(out, model, *[data] if data else ())
+    if to in (Format.ONNX, Format.PNG, Format.PDF) and out is None:
+        raise BoxwoodError(f"{to.name} is not text. Add --out FILE.{to}.")
+    is_picture = to in (Format.SVG, Format.PNG, Format.PDF)
+    if (not is_picture and (data or leaves)) or (row is not None and not data):
+        raise BoxwoodError("--data and --leaves apply to svg, png and pdf, and --row needs --data.")
+    writers: dict[Format, Callable[[Any], str | bytes]] = {
+        Format.SQL: lambda found: boxwood.export_sql(found, table, dialect, probabilities=probabilities, leaf=leaf),
+        Format.PYTHON: lambda found: boxwood.export_python(found),
+        Format.ONNX: lambda found: boxwood.export_onnx(found).SerializeToString(),
+        Format.DOT: lambda found: boxwood.export_graphviz(found),
+    }
     with announcing_compilation():
-        estimator = boxwood.load(model)
-        if to == Format.ONNX:
-            content = boxwood.export_onnx(estimator).SerializeToString()
-        elif to == Format.PYTHON:
-            content = boxwood.export_python(estimator).encode()
-        else:
-            content = boxwood.export_sql(estimator, table, dialect, probabilities=probabilities, leaf=leaf).encode()
+        written = (
+            _picture(model, to, data, spelling, target, row, leaves) if is_picture else writers[to](boxwood.load(model))
+        )
+    content = written.encode() if isinstance(written, str) else written
     if out is None:
         print(content.decode(), end="")
         return
     with replacing(out) as file:
         file.write(content)
     notice(f"Wrote {out}.")
+
+
+def _picture(
+    model: Path,
+    kind: str,
+    data: Path | None,
+    spelling: Spelling,
+    target: str | None,
+    row: int | None,
+    leaves: int | None,
+) -> bytes:
+    from boxwood.plots.canvas import rendered
+
+    if data is None:
+        return rendered(boxwood.plot_tree(boxwood.load(model), max_leaves=leaves), kind)
+    with applying(model, data, spelling) as (estimator, file, table):
+        X, y = with_target(estimator, file, table, target)
+        marked = None if row is None else row_of(table, row)
+        return rendered(boxwood.plot_tree(estimator, X, y, highlight=marked, max_leaves=leaves), kind)

@@ -65,11 +65,15 @@ def fit(
         str | None, typer.Option(metavar="COL[=CUT]", help="Split first on this column, at its best or the given cut.")
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model here.")] = None,
+    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page about the model here.")] = None,
     show_trace: Annotated[bool, typer.Option("--trace", help="Show every column's score at each node.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and print it with its cross-validated score."""
     check_destination(out, data)
+    check_destination(report, data)
+    if out and report and out.resolve() == report.resolve():
+        raise BoxwoodError("--out and --report name the same file. Give each its own.")
     X, y, task, left_out, habits = read_problem(data, target, task, ignore or [], keep or [], spelling)
     model = model or _default_learner(task, settings or [])
     estimator = _estimator(model, task, leaves, splits, len(X), settings or [])
@@ -87,7 +91,8 @@ def fit(
         with progress("Fitting and scoring", folds_to_score(len(X)) + 1) as step:
             unedited, estimator = estimator, edit(estimator.fit(X, y), None)
             step()
-            score = cross_validate(unedited, X, y, lambda _: step(), edit)
+            validation = cross_validate(unedited, X, y, lambda _: step(), edit)
+        score = validation and validation.score
         parts = _tree_parts(estimator, X, y, show_trace, as_json) if is_tree else _other_parts(estimator, X, y)
     estimator.schema_ = replace(estimator.schema_, habits=habits)
     if out is not None:
@@ -100,6 +105,16 @@ def fit(
         print("\n".join([*parts.values(), describe_score(score)]))
     if out is not None:
         notice(f"Saved the model to {out}.")
+    if report is not None:
+        _write_report(estimator, validation, report, data, list(left_out))
+
+
+def _write_report(model: Any, validation: Any, path: Path, data: Path, left_out: list[str]) -> None:
+    from boxwood.plots.page.report import write_report
+
+    remarks = [f"Left out, since they only identify a row: {', '.join(left_out)}."] * bool(left_out)
+    write_report(model, validation, path, None, {"table": (data.stem.strip("-") or "data",)}, (), remarks)
+    notice(f"Wrote the report to {path}.")
 
 
 def _tree_parts(model: Any, X: Any, y: Any, show_trace: bool, in_full: bool) -> dict[str, str]:

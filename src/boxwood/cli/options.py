@@ -14,6 +14,9 @@ from boxwood.errors import BoxwoodError
 Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Excel, Parquet or ARFF file; - for standard input.")]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `boxwood fit --out`.")]
 Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
+LaterTarget = Annotated[
+    str | None, typer.Option("--target", metavar="COL", help="The true values, if not named as in training.")
+]
 TaskChoice = Annotated[Task | None, typer.Option("--task", help="By default, inferred from the target.")]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave this column out. May be repeated.")]
 Keep = Annotated[list[str] | None, typer.Option(metavar="COL", help="Use this column even if it looks like an ID.")]

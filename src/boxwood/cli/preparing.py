@@ -34,10 +34,10 @@ def read_problem(
     [target], ignored, kept = file.find([target]), file.find(ignored), file.find(kept)
     names = [name for name in file.cells.columns if name not in ignored and name != target]
     table, habits = file.typed([*names, target])
-    table = rows_with_a_target(table, target, data)
+    table = rows_with_a_target(table, target, file.title)
     left_out = _identifiers(table, [name for name in names if name not in kept], len(names))
     if not names:
-        raise BoxwoodError(f"{data} has no column besides {target!r} to predict it from.")
+        raise BoxwoodError(f"{file.title} has no column besides {target!r} to predict it from.")
     X, y = table[[name for name in names if name not in left_out]], table[target]
     task = task or _infer_task(y)
     if task == Task.CLASSIFICATION and y.dtype.is_float():
@@ -50,11 +50,11 @@ def fewest_in_leaf(n_rows: int) -> int:
     return min(5, 1 + n_rows // 50)
 
 
-def rows_with_a_target(table: "pl.DataFrame", target: str, data: Path) -> "pl.DataFrame":
+def rows_with_a_target(table: "pl.DataFrame", target: str, source: str) -> "pl.DataFrame":
     column = table[target]
     known = (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
     if not known.any():
-        raise BoxwoodError(f"In {data}, column {target!r} has no values. Choose another --target.")
+        raise BoxwoodError(f"In {source}, column {target!r} has no values. Choose another --target.")
     if not known.all():
         notice(f"Dropped {counted(int((~known).sum()), 'row')} in which {target} is missing.")
     return table.filter(known)

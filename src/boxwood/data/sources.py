@@ -10,6 +10,7 @@ import numpy as np
 from boxwood.data.cells import Cells, cells_of, library_of
 from boxwood.data.schema import ColumnKind, Value, plain_value
 from boxwood.errors import BoxwoodError, listed
+from boxwood.runtime.arrays import Flags
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,12 @@ def _with_arrow_order(frame: Any, arrow: Any) -> Any:
             levels = arrow[field.name].unique().dictionary.to_pylist()
             frame = frame.with_columns(frame[field.name].cast(pl.Enum(levels)))
     return frame
+
+
+def rows_of(table: Any, chosen: Flags) -> Any:
+    """Of a table or a column of any library."""
+    data, rows = native(table), np.flatnonzero(chosen)
+    return data.iloc[rows] if library_of(data) == "pandas" else (data.tocsr() if is_sparse(data) else data)[rows]
 
 
 def source_of(X: Any) -> Source:

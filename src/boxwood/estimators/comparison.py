@@ -96,8 +96,8 @@ def standing_of(name: str, model: Any, X: Any, y: Any, step: Callable[[], None])
         leaves.extend(getattr(fitted, part).n_leaves for part in ("tree_", "forest_") if hasattr(fitted, part))
         step()
 
-    if (score := cross_validate(model, X, y, after_fold)) is None:
+    if (found := cross_validate(model, X, y, after_fold)) is None:
         return None
     size = round(float(np.mean(leaves))) if leaves else None
     is_readable = hasattr(model, "get_n_leaves") and size is not None and size <= MOST_READABLE_LEAVES
-    return Standing(name, score, size, is_readable, float(np.median(np.diff(ends))))  # the first fold may compile
+    return Standing(name, found.score, size, is_readable, float(np.median(np.diff(ends))))  # the first fold may compile

@@ -3,12 +3,13 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
+from boxwood.data.sources import rows_of
 from boxwood.data.targets import cost_matrix, encode_amounts, encode_labels, target_columns
 from boxwood.errors import BoxwoodWarning
 from boxwood.runtime.arrays import Array
@@ -25,7 +26,7 @@ class Score:
     metric: str  # "accuracy" or "r2"
     value: float
     baseline: float  # of always predicting the training folds' commonest class or mean
-    folds: int  # 1 if only a fifth of the rows were held out
+    folds: int  # 1 if only a fifth of the rows were held out; 0 if all were
     spread: float | None  # the standard deviation of the folds' own scores
     mean_error: float | None = None  # absolute, for regression
     baseline_mean_error: float | None = None
@@ -37,13 +38,22 @@ def folds_to_score(n_rows: int) -> int:
     return 1 if n_rows >= FEWEST_FOR_ONE_FOLD else min(FOLDS, n_rows)
 
 
+class Validation(NamedTuple):
+    """The scored rows' true and predicted amounts, or places in `classes`."""
+
+    score: Score
+    truth: Array
+    predicted: Array
+    classes: list[Array]
+
+
 def cross_validate(
     model: Any,
     X: Any,
     y: Any,
     after_fold: Callable[[Any], None] = lambda _: None,
     edit: Callable[[Any, Any], Any] = lambda fitted, _: fitted,
-) -> Score | None:
+) -> Validation | None:
     """None if there are too few rows to hold any out. `after_fold` is given each fold's model, once `edit`
     has been given it and its weights.
 
@@ -64,18 +74,34 @@ def cross_validate(
             if has_fit_parameter(model, "sample_weight"):  # every fold's model then knows the same classes
                 fitted = edit(clone(model).fit(X, y, sample_weight=~held_out), ~held_out)
             else:
-                fitted = clone(model).fit(X[np.flatnonzero(~held_out)], y[np.flatnonzero(~held_out)])
-            answers = fitted.predict(X[np.flatnonzero(held_out)])
+                fitted = clone(model).fit(rows_of(X, ~held_out), rows_of(y, ~held_out))
+            answers = fitted.predict(rows_of(X, held_out))
         predicted[held_out] = np.searchsorted(classes[0], answers) if classifies else answers
         guessed[held_out] = np.bincount(truth[~held_out]).argmax() if classifies else truth[~held_out].mean()
         after_fold(fitted)
     scored = folds < n_folds
-    score = _score(truth[scored], predicted[scored], guessed[scored], folds[scored], classifies)
-    if (costs := cost_matrix(getattr(model, "costs", None), classes)) is None:
-        return score
-    by_row = costs[truth[scored].astype(np.intp)]
-    own = np.take_along_axis(by_row, predicted[scored, None].astype(np.intp), axis=1)
-    return replace(score, cost=float(own.mean()), baseline_cost=float(by_row.mean(axis=0).min()))
+    costs = cost_matrix(getattr(model, "costs", None), classes)
+    return _validation(truth[scored], predicted[scored], guessed[scored], folds[scored], classes, costs)
+
+
+def validate_on(model: Any, X: Any, y: Any) -> Validation:
+    """A fitted model on rows that it has not seen. The baseline is the one best answer for those rows."""
+    sample = model.sample_for(X, y, None)[0]
+    truth, answers, classes = sample.target[:, 0], model.predict(X), model.classes_by_output()
+    predicted = np.searchsorted(classes[0], answers) if classes else answers
+    guessed = np.full_like(truth, np.bincount(truth).argmax() if classes else truth.mean())
+    found = _validation(truth, predicted, guessed, np.zeros(len(truth), np.intp), classes, sample.costs)
+    return found._replace(score=replace(found.score, folds=0))
+
+
+def _validation(
+    truth: Array, predicted: Array, guessed: Array, folds: Array, classes: list[Array], costs: Array | None
+) -> Validation:
+    score = _score(truth, predicted, guessed, folds, bool(classes))
+    if costs is not None:
+        own = costs[truth, predicted].mean()
+        score = replace(score, cost=float(own), baseline_cost=float(costs[truth].mean(axis=0).min()))
+    return Validation(score, truth, predicted, classes)
 
 
 def _score(truth: Array, predicted: Array, guessed: Array, folds: Array, classifies: bool) -> Score:

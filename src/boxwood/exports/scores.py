@@ -11,6 +11,8 @@ MOST_SIZES_SHOWN, MOST_SMALLER_SHOWN = 15, 6
 
 
 def method_of(score: Score) -> str:
+    if not score.folds:
+        return "on held-out rows"
     return f"by {score.folds}-fold cross-validation" if score.folds > 1 else "on a held-out fifth of the rows"
 
 

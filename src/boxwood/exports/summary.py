@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.data.schema import Schema
 from boxwood.errors import counted
 from boxwood.estimators.base import TreeModel
 from boxwood.estimators.baselines import NaiveBayesClassifier
 from boxwood.estimators.forest import ForestModel
 from boxwood.exports.text import export_text
-from boxwood.exports.wording import printable, target_of
+from boxwood.exports.wording import aligned, printable, target_of
 from boxwood.runtime.arrays import Floats
 
 MOST_COLUMNS_SHOWN = 10
@@ -29,10 +30,17 @@ def describe_model(model: Any, max_depth: int | None) -> str:
     return f"{subject}: the {model.n_neighbors} nearest neighbours on {columns}. The model holds all {rows}.\n"
 
 
+def leading_columns(schema: Schema, importances: Floats, most: int) -> list[tuple[str, float]]:
+    """With their importances, the highest first. Those that count for nothing are left out."""
+    order = np.argsort(-importances, kind="stable")[:most].tolist()
+    return [(printable(schema.name(column)), float(importances[column])) for column in order if importances[column]]
+
+
 def describe_importance(model: ForestModel, rises: Floats, classifies: bool) -> str:
-    order = np.argsort(-rises, kind="stable")[:MOST_COLUMNS_SHOWN].tolist()
-    names = [printable(model.schema_.name(column)) for column in order]
-    figures = [f"{100 * rises[column]:z.1f} points" if classifies else f"{rises[column]:z.4g}" for column in order]
-    lines = [f"  {name:{max(map(len, names))}}  {figure:>12}" for name, figure in zip(names, figures, strict=True)]
+    rows = [
+        [f"  {name}", f"{100 * rise:z7.1f} points" if classifies else f"{rise:z12.4g}"]
+        for name, rise in leading_columns(model.schema_, rises, MOST_COLUMNS_SHOWN)
+    ]
     error = "mistakes" if classifies else "squared error"
-    return "\n".join([f"The rise in a tree's out-of-bag {error} when a column is shuffled:", *lines]) + "\n"
+    table = aligned(rows) or "  none, for any column\n"
+    return f"The rise in a tree's out-of-bag {error} when a column is shuffled:\n{table}"

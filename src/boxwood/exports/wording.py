@@ -54,8 +54,8 @@ def _level(value: object) -> str:
     return f'"{text}"' if _NEEDS_QUOTES.search(text) else text
 
 
-def either(words: Sequence[str]) -> str:
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} or {words[-1]}"
+def either(words: Sequence[str], joiner: str = "or") -> str:
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} {joiner} {words[-1]}"
 
 
 def _limit(value: float, column: Column) -> str:

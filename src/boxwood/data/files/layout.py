@@ -115,6 +115,8 @@ def names_of(layout: Layout) -> list[str]:
             f"it has more than one column named {listed(repeated)}. Give each its own name or, if the first row is "
             "data, add --no-header (header=False in Python)."
         )
+    if patterns := [name for name in names if re.fullmatch(r"\^.*\$", name)]:
+        raise BoxwoodError(f"Polars would take the column name {listed(patterns)} for a pattern. Rename it.")
     return names
 
 

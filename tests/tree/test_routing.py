@@ -35,7 +35,7 @@ def every_kind():
         estimates=np.arange(12.0)[:, None],
         levels=Levels(ints(0, 0, 0, 0), ints(0, 1, 2, 4), ints(0, 1, 2, 0)),
         cuts=Cuts(ints(1, 1), np.array([-1.0, 1.0])),
-        terms=Terms(ints(2, 2, 2), ints(1, 2, 1), ints(1, NO_COLUMN, 2), np.array([1.0, -1.5, 0.5])),
+        terms=Terms(ints(2, 2, 2), ints(1, 2, 1), ints(1, NO_COLUMN, 2), np.array([1.0, -1.5, 0.5]), *np.zeros((2, 3))),
     )
     check_tree(tree)
     schema = Schema(3, ("kind", "x", "y"), {0: Column(ColumnKind.CATEGORY, tuple("abcde"))})

@@ -11,7 +11,7 @@ seeds = st.integers(0, 2**32 - 1)
 
 
 def tree_for(criterion, **parameters):
-    kind = bw.DecisionTreeClassifier if criterion in CLASSIFYING else bw.DecisionTreeRegressor
+    kind = bw.DecisionTreeClassifier if criterion in (*CLASSIFYING, "chi_square") else bw.DecisionTreeRegressor
     return kind(criterion=criterion, **parameters)
 
 
@@ -28,7 +28,7 @@ def table(rng, rows, columns=3):
 def target(rng, criterion, X, outputs=1):
     signal = np.nan_to_num(X) @ rng.normal(size=(X.shape[1], outputs)) * rng.choice([0, 0.3, 3])
     y = signal + rng.normal(size=signal.shape)
-    if criterion in CLASSIFYING:
+    if criterion in (*CLASSIFYING, "chi_square"):
         y = np.digitize(y, np.quantile(y, np.sort(rng.random(rng.choice([1, 1, 2, 5])))))
     elif criterion == "poisson":
         y = np.abs(y).round(1) + 0.1 * (outputs > 1)

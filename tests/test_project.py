@@ -20,6 +20,7 @@ LAYERS = [
     "growing",
     "shaping",
     "baselines",
+    "distributed",
     "estimators",
     "exports",
     "explaining",

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import boxwood as bw
-from boxwood.data.files import opening
+from boxwood.data.files import opening, parquet
 
 GERMAN = "Amount;Day;Code;Result\n" + "0,5;13/01/2026;007;low\n2.500,5;20/06/2026;A1;high\n-999;14/01/2026;12;low\n" * 4
 
@@ -66,7 +66,7 @@ def test_predicting_in_parts_changes_nothing(run, source, monkeypatch):
     table.write_parquet("new.parquet")
     whole = run("predict", "m", source)
     monkeypatch.setattr(opening, "CHARACTERS_AT_ONCE", 700)
-    monkeypatch.setattr(opening, "CELLS_AT_ONCE", 100)
+    monkeypatch.setattr(parquet, "CELLS_AT_ONCE", 100)
     assert len(list(opening.open_in_parts("new.parquet", opening.Spelling(), bw.load("m").schema_))) == 18
     assert run("predict", "m", source) == whole
     assert f"{len(table) - len(known)} rows in column 'word'" in whole.err

@@ -36,7 +36,7 @@ def compare(
     from boxwood.estimators.validation import folds_to_score
     from boxwood.exports.standings import describe_standings
 
-    X, y, task, left_out, _ = read_problem(data, target, task, ignore or [], keep or [], spelling)
+    X, y, task, left_out, *_ = read_problem(data, target, task, ignore or [], keep or [], spelling)
     n_given, n_used = len(X), min(len(X), rows or max(FEWEST_SAMPLED, min(MOST_ROWS, MOST_CELLS // X.width)))
     if n_used < n_given:
         chosen = np.sort(np.random.RandomState(0).permutation(n_given)[:n_used])

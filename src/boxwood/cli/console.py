@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from boxwood.errors import BoxwoodError, BoxwoodWarning
+from boxwood.runtime.memory import OUT_OF_MEMORY_CURE
 
 # Work shorter than this shows no progress; in a log, lines come this far apart.
 QUIET_SECONDS = 1.0
@@ -38,7 +39,7 @@ def reporting() -> Iterator[None]:
     except OSError as error:
         notice(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
     except MemoryError:
-        notice("Error: the table does not fit in memory. Use fewer rows or columns.")
+        notice(f"Error: the table does not fit in memory. {OUT_OF_MEMORY_CURE}")
     else:
         return
     sys.exit(1)

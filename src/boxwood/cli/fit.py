@@ -2,6 +2,7 @@
 
 import ast
 import json
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
 from enum import StrEnum
 from pathlib import Path
@@ -11,15 +12,17 @@ import typer
 
 import boxwood
 from boxwood.cli.console import announcing_compilation, notice, progress
-from boxwood.cli.options import AsJson, Data, Ignore, Keep, Target, TaskChoice, check_destination, reads_a_file
-from boxwood.cli.preparing import Task, fewest_in_leaf, read_problem
+from boxwood.cli.options import AsJson, Cluster, Data, Ignore, Keep, Target, TaskChoice, check_destination, reads_a_file
+from boxwood.cli.preparing import Problem, Task, fewest_in_leaf, read_problem
 from boxwood.cli.steering import cost_table, root_forcer
 from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError, suggestion
+from boxwood.runtime.memory import check_room
 
 CART_LEAVES = 8
 MOST_LINES = 80
 MOST_COLUMNS_TO_SHUFFLE = 100
+BYTES_PER_CELL, BYTES_PER_ROW = 20, 100  # what fitting and scoring take beside the table
 
 
 class Learner(StrEnum):
@@ -45,7 +48,7 @@ def fit(
     data: Data,
     spelling: Spelling,
     target: Target,
-    model: Annotated[Learner | None, typer.Option(help="The learner. [default: compact]")] = None,
+    model: Annotated[Learner | None, typer.Option(help="The learner. [default: compact; on a cluster, cart]")] = None,
     leaves: Annotated[
         str | None,
         typer.Option(metavar="N", help=f"The most leaves. [default: auto for compact, {CART_LEAVES} for cart]"),
@@ -67,6 +70,7 @@ def fit(
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="Save the model here.")] = None,
     report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a page about the model here.")] = None,
     show_trace: Annotated[bool, typer.Option("--trace", help="Show every column's score at each node.")] = False,
+    cluster: Cluster = None,
     as_json: AsJson = False,
 ) -> None:
     """Fit a model, and print it with its cross-validated score."""
@@ -74,31 +78,37 @@ def fit(
     check_destination(report, data)
     if out and report and out.resolve() == report.resolve():
         raise BoxwoodError("--out and --report name the same file. Give each its own.")
-    X, y, task, left_out, habits = read_problem(data, target, task, ignore or [], keep or [], spelling)
-    model = model or _default_learner(task, settings or [])
-    estimator = _estimator(model, task, leaves, splits, len(X), settings or [])
-    is_tree = hasattr(estimator, "get_n_leaves")
-    if (show_trace or force_root) and not is_tree:
-        raise BoxwoodError(f"{'--trace' if show_trace else '--force-root'} applies to a single tree, not to {model}.")
-    if costs:
-        estimator.set_params(costs=cost_table(costs, y, task))
-    edit = root_forcer(force_root, X, y) if force_root else lambda fitted, _: fitted
+    if cluster and (show_trace or force_root):
+        raise BoxwoodError(f"{'--trace' if show_trace else '--force-root'} needs all rows here, so not --cluster.")
+    if cluster and model not in (None, Learner.CART, Learner.FOREST):
+        raise BoxwoodError(f"--cluster takes --model cart or forest, not {model}.")
+    with _opened(cluster, data, target, task, ignore or [], keep or [], spelling) as (problem, frame):
+        X, y, task, left_out, habits, n_rows = problem
+        model = model or (Learner.CART if cluster else _default_learner(task, settings or []))
+        estimator = _estimator(model, task, leaves, splits, n_rows, settings or [])
+        is_tree = hasattr(estimator, "get_n_leaves")
+        if (show_trace or force_root) and not is_tree:
+            raise BoxwoodError(
+                f"{'--trace' if show_trace else '--force-root'} applies to a single tree, not to {model}."
+            )
+        if costs:
+            estimator.set_params(costs=cost_table(costs, y, task))
+        with announcing_compilation():
+            estimator, validation = _fitted(estimator, problem, frame, force_root)
+            score = validation and validation.score
+            parts = (
+                _tree_parts(estimator, X, y, show_trace, as_json)
+                if is_tree
+                else _other_parts(estimator, None if cluster else X, y)
+            )
 
-    from boxwood.estimators.validation import cross_validate, folds_to_score
     from boxwood.exports.scores import describe_score
 
-    with announcing_compilation():
-        with progress("Fitting and scoring", folds_to_score(len(X)) + 1) as step:
-            unedited, estimator = estimator, edit(estimator.fit(X, y), None)
-            step()
-            validation = cross_validate(unedited, X, y, lambda _: step(), edit)
-        score = validation and validation.score
-        parts = _tree_parts(estimator, X, y, show_trace, as_json) if is_tree else _other_parts(estimator, X, y)
     estimator.schema_ = replace(estimator.schema_, habits=habits)
     if out is not None:
         boxwood.save(estimator, out)
     if as_json:
-        facts = {"task": task, "model": model, "target": y.name, "rows": len(X), "columns": X.columns}
+        facts = {"task": task, "model": model, "target": y.name, "rows": n_rows, "columns": X.columns}
         size = {"leaves": estimator.get_n_leaves(), "depth": estimator.get_depth()} if is_tree else {}
         print(json.dumps({**facts, "left_out": left_out, **size, "score": score and asdict(score), **parts}, indent=2))
     else:
@@ -107,6 +117,33 @@ def fit(
         notice(f"Saved the model to {out}.")
     if report is not None:
         _write_report(estimator, validation, report, data, list(left_out))
+
+
+def _opened(cluster: str | None, *given: Any) -> AbstractContextManager[tuple[Problem, Any]]:
+    """The problem and, on a cluster, its Dask frame."""
+    if not cluster:
+        return nullcontext((read_problem(*given), None))
+    from boxwood.cli.spreading import spread_problem
+
+    return spread_problem(cluster, *given)
+
+
+def _fitted(estimator: Any, problem: Problem, frame: Any, force_root: str | None) -> tuple[Any, Any]:
+    """With its validation."""
+    from boxwood.estimators.validation import cross_validate, folds_to_score
+
+    if frame is not None:
+        from boxwood.cli.spreading import fit_and_score
+
+        with progress("Fitting and scoring", 2) as step:
+            return estimator, fit_and_score(estimator, frame, problem, step)
+    X, y = problem.X, problem.y
+    check_room(len(X) * (X.width * BYTES_PER_CELL + BYTES_PER_ROW), "Fitting")
+    edit = root_forcer(force_root, X, y) if force_root else lambda fitted, _: fitted
+    with progress("Fitting and scoring", folds_to_score(len(X)) + 1) as step:
+        edited = edit(estimator.fit(X, y), None)
+        step()
+        return edited, cross_validate(estimator, X, y, lambda _: step(), edit)
 
 
 def _write_report(model: Any, validation: Any, path: Path, data: Path, left_out: list[str]) -> None:
@@ -135,7 +172,7 @@ def _other_parts(model: Any, X: Any, y: Any) -> dict[str, str]:
     from boxwood.exports.summary import describe_importance, describe_model
 
     parts = {"summary": describe_model(model, None)}
-    if getattr(model, "bootstrap", False) and X.width <= MOST_COLUMNS_TO_SHUFFLE and len(X) > 1:
+    if getattr(model, "bootstrap", False) and X is not None and X.width <= MOST_COLUMNS_TO_SHUFFLE and len(X) > 1:
         rises = boxwood.oob_importance(model, X, y)
         parts["importance"] = describe_importance(model, rises, hasattr(model, "classes_"))
     return parts

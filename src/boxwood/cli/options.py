@@ -1,5 +1,6 @@
 """Arguments that several verbs share."""
 
+import glob
 import inspect
 from collections.abc import Callable
 from pathlib import Path
@@ -11,7 +12,10 @@ from boxwood.cli.preparing import Task
 from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError
 
-Data = Annotated[Path, typer.Argument(metavar="DATA", help="A CSV, Excel, Parquet or ARFF file; - for standard input.")]
+Data = Annotated[
+    Path,
+    typer.Argument(metavar="DATA", help="A CSV, Excel, Parquet or ARFF file; a folder or pattern of Parquet; or -."),
+]
 Model = Annotated[Path, typer.Argument(metavar="MODEL", help="A file written by `boxwood fit --out`.")]
 Target = Annotated[str, typer.Option(metavar="COL", help="The column to predict.")]
 LaterTarget = Annotated[
@@ -20,6 +24,9 @@ LaterTarget = Annotated[
 TaskChoice = Annotated[Task | None, typer.Option("--task", help="By default, inferred from the target.")]
 Ignore = Annotated[list[str] | None, typer.Option(metavar="COL", help="Leave this column out. May be repeated.")]
 Keep = Annotated[list[str] | None, typer.Option(metavar="COL", help="Use this column even if it looks like an ID.")]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="local|ADDRESS", help="Work on a Dask cluster: a new one here, or a running one.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 _READING_OPTIONS = {
@@ -64,5 +71,13 @@ def check_destination(out: Path | None, *inputs: Path) -> None:
         return
     if out.is_dir() or not out.parent.is_dir():
         raise BoxwoodError(f"Cannot write {out}: name a file in a folder that exists.")
-    if any(out.exists() and given.exists() and out.samefile(given) for given in inputs):
+    if out.exists() and any(_is_among(out, given) for given in inputs):
         raise BoxwoodError(f"Writing {out} would overwrite an input. Choose another name.")
+
+
+def _is_among(out: Path, given: Path) -> bool:
+    """`given` may be a folder or a pattern of files."""
+    if given.is_dir():
+        return out.resolve().is_relative_to(given.resolve())
+    matches = [given] if given.exists() else glob.glob(str(given), recursive=True)  # noqa: PTH207 (it may be absolute)
+    return any(map(out.samefile, matches))

@@ -12,8 +12,9 @@ import typer
 
 import boxwood
 from boxwood.cli.applying import columns_for
-from boxwood.cli.console import notice
-from boxwood.cli.options import Data, Model, check_destination, reads_a_file
+from boxwood.cli.cluster import in_order, joined
+from boxwood.cli.console import announcing_compilation, notice
+from boxwood.cli.options import Cluster, Data, Model, check_destination, reads_a_file
 from boxwood.data.habits import Spelling
 from boxwood.errors import BoxwoodError, counted, notify
 
@@ -29,6 +30,7 @@ def predict(
     data: Data,
     spelling: Spelling,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, as CSV or .parquet.")] = None,
+    cluster: Cluster = None,
 ) -> None:
     """Write the table as CSV, with a column of predictions added."""
     from boxwood.data.files.opening import open_in_parts
@@ -40,8 +42,12 @@ def predict(
     if suffix in (".xlsx", ".xls", ".ods", ".arff"):
         raise BoxwoodError(f"Predictions are not written as {suffix}. Name a .csv file, which spreadsheets open.")
     estimator = boxwood.load(model)
-    parts = _Predictions(estimator, open_in_parts(data, spelling, estimator.schema_))
-    with nullcontext(sys.stdout.buffer) if out is None else replacing(out) as stream:
+    with (
+        joined(cluster) if cluster else nullcontext() as client,
+        nullcontext(sys.stdout.buffer) if out is None else replacing(out) as stream,
+        announcing_compilation(),
+    ):
+        parts = _Predictions(estimator, open_in_parts(data, spelling, estimator.schema_), client)
         (write_parquet if suffix in (".parquet", ".pq") else write_csv)(parts, stream)
     if out is not None:
         notice(f"Wrote {counted(parts.n_rows, 'prediction')} to {out}.")
@@ -50,10 +56,17 @@ def predict(
 class _Predictions:
     """Each part of a file with its predictions; and then one notice for the unseen categories of them all."""
 
-    def __init__(self, estimator: Any, files: Iterable["TableFile"]) -> None:
-        self.estimator, self.files, self.n_rows = estimator, files, 0
+    def __init__(self, estimator: Any, files: Iterable["TableFile"], client: Any) -> None:
+        self.estimator, self.files, self.client, self.n_rows = estimator, files, client, 0
 
     def __iter__(self) -> Iterator["pl.DataFrame"]:
+        predict, parts = self.estimator.predict, self._encoded()
+        done = in_order(self.client, predict, parts) if self.client else ((file, predict(rows)) for file, rows in parts)
+        for file, answers in done:
+            self.n_rows += len(answers)
+            yield _with_answers(file, answers.reshape(len(answers), -1))
+
+    def _encoded(self) -> Iterator[tuple["TableFile", Any]]:
         from boxwood.data.encoding import UnseenCategories
 
         unseen: dict[Any, Counter[Any]] = defaultdict(Counter)
@@ -62,14 +75,13 @@ class _Predictions:
                 columns_for(self.estimator, file) as table,
                 warnings.catch_warnings(record=True, action="always") as said,
             ):
-                answers = self.estimator.predict(table).reshape(len(table), -1)
+                rows = self.estimator.encode(table)
             for message in (warning.message for warning in said):
                 if not isinstance(message, UnseenCategories):
                     warnings.warn(message, stacklevel=1)
                 for name, counts in getattr(message, "counts", {}).items():
                     unseen[name].update(counts)
-            self.n_rows += len(table)
-            yield _with_answers(file, answers)
+            yield file, rows
         if unseen:
             notice(str(UnseenCategories(unseen)))
 

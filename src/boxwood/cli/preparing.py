@@ -11,6 +11,8 @@ from boxwood.errors import BoxwoodError, counted
 if TYPE_CHECKING:
     import polars as pl
 
+    from boxwood.data.files.table import TableFile
+
 
 class Task(StrEnum):
     CLASSIFICATION = "classification"
@@ -23,6 +25,7 @@ class Problem(NamedTuple):
     task: Task
     left_out: dict[str, str]  # the ID-like columns, with the reasons
     habits: Habits
+    n_rows: int
 
 
 def read_problem(
@@ -31,18 +34,27 @@ def read_problem(
     from boxwood.data.files.opening import open_table
 
     file = open_table(data, spelling)
-    [target], ignored, kept = file.find([target]), file.find(ignored), file.find(kept)
-    names = [name for name in file.cells.columns if name not in ignored and name != target]
+    target, names = chosen_columns(file, target, ignored)
     table, habits = file.typed([*names, target])
     table = rows_with_a_target(table, target, file.title)
-    left_out = _identifiers(table, [name for name in names if name not in kept], len(names))
-    if not names:
-        raise BoxwoodError(f"{file.title} has no column besides {target!r} to predict it from.")
+    left_out = identifiers(table, names, file.find(kept))
     X, y = table[[name for name in names if name not in left_out]], table[target]
-    task = task or _infer_task(y)
+    task = task or task_of(y, len(y), is_part=False)
+    return Problem(X, as_labels(y, task), task, left_out, habits, len(y))
+
+
+def chosen_columns(file: "TableFile", target: str, ignored: list[str]) -> tuple[str, list[str]]:
+    """The target and the others, as the file spells them."""
+    [target], ignored = file.find([target]), file.find(ignored)
+    if not (names := [name for name in file.cells.columns if name not in ignored and name != target]):
+        raise BoxwoodError(f"{file.title} has no column besides {target!r} to predict it from.")
+    return target, names
+
+
+def as_labels(y: "pl.Series", task: Task) -> "pl.Series":
     if task == Task.CLASSIFICATION and y.dtype.is_float():
-        y = y.cast(int) if ((y % 1 == 0) & (y.abs() < 2**53)).all() else y.cast(str)
-    return Problem(X, y, task, left_out, habits)
+        return y.cast(int) if ((y % 1 == 0) & (y.abs() < 2**53)).all() else y.cast(str)
+    return y
 
 
 def fewest_in_leaf(n_rows: int) -> int:
@@ -51,20 +63,29 @@ def fewest_in_leaf(n_rows: int) -> int:
 
 
 def rows_with_a_target(table: "pl.DataFrame", target: str, source: str) -> "pl.DataFrame":
-    column = table[target]
-    known = (column.fill_nan(None) if column.dtype.is_float() else column).is_not_null()
-    if not known.any():
+    known = with_values(table, target)
+    say_dropped(len(table), len(known), target, source)
+    return known
+
+
+def with_values(table: "pl.DataFrame", name: str) -> "pl.DataFrame":
+    column = table[name]
+    column = column.fill_nan(None) if column.dtype.is_float() else column
+    return table.filter(column.is_not_null()) if column.has_nulls() else table
+
+
+def say_dropped(n_given: int, n_kept: int, target: str, source: str) -> None:
+    if not n_kept:
         raise BoxwoodError(f"In {source}, column {target!r} has no values. Choose another --target.")
-    if not known.all():
-        notice(f"Dropped {counted(int((~known).sum()), 'row')} in which {target} is missing.")
-    return table.filter(known)
+    if n_kept < n_given:
+        notice(f"Dropped {counted(n_given - n_kept, 'row')} in which {target} is missing.")
 
 
-def _identifiers(table: "pl.DataFrame", candidates: list[str], n_columns: int) -> dict[str, str]:
+def identifiers(table: "pl.DataFrame", names: list[str], kept: list[str]) -> dict[str, str]:
     from boxwood.data.screening import identifier_reason
 
-    found = {name: reason for name in candidates if (reason := identifier_reason(table[name]))}
-    if len(found) == n_columns:  # there is no signal for them to stand beside
+    found = {name: reason for name in names if name not in kept and (reason := identifier_reason(table[name]))}
+    if len(found) == len(names):  # there is no signal for them to stand beside
         return {}
     if found:
         reasons = ", ".join(f"{name} ({reason})" for name, reason in found.items())
@@ -72,9 +93,9 @@ def _identifiers(table: "pl.DataFrame", candidates: list[str], n_columns: int) -
     return found
 
 
-def _infer_task(y: "pl.Series") -> Task:
+def task_of(y: "pl.Series", n_rows: int, is_part: bool) -> Task:
     from boxwood.data.screening import infer_task
 
-    task, reason = infer_task(y)
+    task, reason = infer_task(y, n_rows, is_part)
     notice(f"Task: {task}, since {reason}." + " To change that, add --task." * y.dtype.is_numeric())
     return Task(task)

@@ -20,9 +20,10 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 class Encoded(NamedTuple):
-    """A table of all columns that is encoded already, to stand in for X."""
+    """A table that is encoded already, to stand in for X. To be learnt from, it needs its schema."""
 
     table: Array
+    schema: Schema | None = None
 
 
 class UnseenCategories(BoxwoodWarning):
@@ -41,6 +42,8 @@ class UnseenCategories(BoxwoodWarning):
 
 def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1) -> tuple[Any, Schema]:
     """The encoded table (a contiguous float array, or CSC) and its schema."""
+    if isinstance(X, Encoded) and X.schema:
+        return X.table, X.schema
     source = source_of(X)
     n_rows, width = source.shape
     forced = _chosen_columns(categorical_features, source)
@@ -81,7 +84,7 @@ def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -
     if isinstance(X, Encoded):
         return X.table
     source = source_of(X)
-    places = _match_columns(source, schema)
+    places = match_names(source.names, source.shape[1], schema)
     if source.library == "sparse":
         if schema.kinds - {ColumnKind.BOOLEAN}:
             raise BoxwoodError("This model has categories or dates, which a sparse matrix cannot hold.")
@@ -175,19 +178,17 @@ def _chosen_columns(choice: Any, source: Source) -> set[int]:
     return columns
 
 
-def _match_columns(source: Source, schema: Schema) -> list[int] | None:
-    """Where each of the schema's columns is in the source, or None if they stand in the same places."""
-    if source.names is None or schema.names is None:
-        if source.shape[1] != schema.width:
-            raise BoxwoodError(
-                f"X has {source.shape[1]} features, but it is expecting {schema.width} features as input."
-            )
+def match_names(names: tuple[Value, ...] | None, width: int, schema: Schema) -> list[int] | None:
+    """Where each of the schema's columns is in a table, or None if they stand in the same places."""
+    if names is None or schema.names is None:
+        if width != schema.width:
+            raise BoxwoodError(f"X has {width} features, but it is expecting {schema.width} features as input.")
         return None
-    if source.names == schema.names:
+    if names == schema.names:
         return None
-    place_of = {name: place for place, name in enumerate(source.names)}
+    place_of = {name: place for place, name in enumerate(names)}
     if absent := [name for name in schema.names if name not in place_of]:
-        spare = [name for name in source.names if name not in set(schema.names)]
+        spare = [name for name in names if name not in set(schema.names)]
         raise BoxwoodError(
             f"The table lacks {counted(len(absent), 'column')} that the model was fitted on: {listed(absent)}."
             + (f" Columns that the model does not know: {listed(spare)}." if spare else "")

@@ -37,11 +37,12 @@ def identifier_reason(column: pl.Series) -> str | None:
     return "a row number" if distinct == rows and is_a_count else None
 
 
-def infer_task(target: pl.Series) -> tuple[str, str]:
-    """ "classification" or "regression", and the reason."""
-    distinct = target.n_unique()
-    if not target.dtype.is_numeric():
-        return "classification", f"{target.name} has {distinct:,} different labels"
-    if _is_whole(target) and distinct <= max(2, min(MOST_WHOLE_NUMBER_CLASSES, len(target) / 2)):
-        return "classification", f"{target.name} has only {distinct} different whole numbers"
-    return "regression", f"{target.name} is a number with {distinct:,} different values"
+def infer_task(values: pl.Series, n_rows: int, is_part: bool) -> tuple[str, str]:
+    """The task and the reason for it, from all of a target's distinct values or, if `is_part`, from many of them."""
+    distinct = values.n_unique()
+    count = f"{'at least ' * is_part}{distinct:,}"
+    if not values.dtype.is_numeric():
+        return "classification", f"{values.name} has {count} different labels"
+    if distinct <= max(2, min(MOST_WHOLE_NUMBER_CLASSES, n_rows / 2)) and _is_whole(values):
+        return "classification", f"{values.name} has only {count} different whole numbers"
+    return "regression", f"{values.name} is a number with {count} different values"

@@ -50,12 +50,22 @@ def is_sparse(thing: object) -> bool:
     return sparse is not None and bool(sparse.issparse(thing))
 
 
+def is_dask_frame(thing: object) -> bool:
+    frames = sys.modules.get("dask.dataframe")
+    return frames is not None and isinstance(thing, frames.DataFrame)
+
+
 def native(thing: Any) -> Any:
     """A pandas, Polars, SciPy or NumPy object with the same contents. Arrow data becomes Polars."""
     if type(thing) is np.ndarray or library_of(thing) or is_sparse(thing):
         return thing
     if isinstance(thing, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(thing), np.nan if thing.dtype.kind == "f" else None, thing.data)  # type: ignore[arg-type]
+    if is_dask_frame(thing):
+        raise BoxwoodError(
+            "Only predicting, and fitting a DecisionTree or a RandomForest, take a Dask frame. If the table fits in "
+            "memory, pass frame.compute(); otherwise a sample of it."
+        )
     if type(thing).__name__ == "LazyFrame":
         return thing.collect()
     if hasattr(thing, "__arrow_c_stream__") or hasattr(thing, "__arrow_c_array__"):

@@ -103,7 +103,7 @@ def encode_amounts(columns: list[Cells]) -> Floats:
     return amounts[0][:, None] if len(amounts) == 1 else np.column_stack(amounts)
 
 
-def _non_negative(given: Any, name: str) -> Floats:
+def non_negative(given: Any, name: str) -> Floats:
     try:
         amounts = np.array(given, np.float64)
     except (TypeError, ValueError) as error:
@@ -118,7 +118,7 @@ def _non_negative(given: Any, name: str) -> Floats:
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if sample_weight is None:
         return None
-    weight = _non_negative(native(sample_weight), "sample_weight")
+    weight = non_negative(native(sample_weight), "sample_weight")
     if weight.ndim == 0:
         weight = np.full(n_rows, weight)
     if weight.shape != (n_rows,):
@@ -153,7 +153,7 @@ def class_weights(given: Any, labels: Ints, classes: list[Array], weight: Floats
         # A fold may lack a class. But an unknown key beside an unweighted class is a misspelling.
         if (unknown := by_name.keys() - set(names)) and set(names) - by_name.keys():
             raise BoxwoodError(f"class_weight names {listed(unknown)}, but the classes are {listed(names, 20)}.")
-        weights[output, : len(known)] = _non_negative([by_name.get(name, 1.0) for name in names], "class_weight")
+        weights[output, : len(known)] = non_negative([by_name.get(name, 1.0) for name in names], "class_weight")
     return weights
 
 
@@ -162,7 +162,7 @@ def cost_matrix(given: Any, classes: list[Array]) -> Floats | None:
         return None
     if len(classes) > 1:
         raise BoxwoodError("costs apply to a single output, but y has several.")
-    costs, count = _non_negative(given, "costs"), len(classes[0])
+    costs, count = non_negative(given, "costs"), len(classes[0])
     if costs.shape != (count, count):
         raise BoxwoodError(
             f"costs must be {count} by {count}, with a row per true class and a column per predicted class in the "

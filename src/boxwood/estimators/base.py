@@ -8,9 +8,10 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from boxwood.data.schema import Schema
 from boxwood.errors import BoxwoodError
+from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
 from boxwood.growing.sample import Learner, Sample
-from boxwood.runtime.arrays import Array, Floats
+from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import thread_count
 from boxwood.shaping.pruning import Pruning
 from boxwood.tree.blending import blended_values
@@ -84,10 +85,14 @@ class TreeModel(Model):
         [tree] = trees
         return self.adopt(tree, schema, classes)
 
+    def _used_columns(self) -> Ints:
+        return self.tree_.used_columns
+
     def _answer(self, X: Any, answers: Array | None) -> Array:
         tree = fitted_tree(self)
         return route(tree, self._encoded(X, tree.used_columns), answers, self.n_jobs)
 
+    @lazy_on_dask
     def apply(self, X: Any, check_input: bool = True) -> Array:
         """The node in which each row ends."""
         return self._answer(X, None)
@@ -127,6 +132,7 @@ def trees_of(model: Any) -> list[Tree]:
 
 
 class TreeClassifier(Classifier, TreeModel):
+    @lazy_on_dask
     def predict(self, X: Any, check_input: bool = True) -> Array:
         """The likeliest class or, with `costs`, the one with the lowest expected cost."""
         tree = fitted_tree(self)
@@ -154,6 +160,7 @@ class TreeClassifier(Classifier, TreeModel):
 
 
 class TreeRegressor(Regressor, TreeModel):
+    @lazy_on_dask
     def predict(self, X: Any, check_input: bool = True) -> Array:
         values = fitted_tree(self).value[:, :, 0]
         return self._answer(X, values[:, 0] if self.n_outputs_ == 1 else values)

@@ -9,6 +9,7 @@ from boxwood.baselines.naive_bayes import Bayes, fit_bayes, levels_of, log_poste
 from boxwood.baselines.neighbours import Neighbours
 from boxwood.data.schema import Schema
 from boxwood.errors import BoxwoodError
+from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import TABLE_PARAMETERS, Classifier, Model, Regressor
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import thread_count
@@ -93,6 +94,7 @@ class NaiveBayesClassifier(Classifier, _Baseline):
         self.bayes_ = bayes
         return self._know(schema, classes, 1)
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Floats:
         table = self._table(X)
         return log_posteriors(self.bayes_, levels_of(self.schema_), table, thread_count(self.n_jobs))
@@ -218,5 +220,6 @@ class KNeighborsRegressor(Regressor, _Neighbours):
     ) -> None:
         self._keep_parameters(locals())
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         return self._votes(X)[0][:, 0]

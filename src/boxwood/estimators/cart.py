@@ -8,6 +8,7 @@ from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state
 
 from boxwood.data.schema import ColumnKind, Schema
+from boxwood.data.sources import is_dask_frame
 from boxwood.errors import BoxwoodError, counted, suggestion
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of, words
@@ -46,7 +47,7 @@ CART_PARAMETERS = """
     ccp_alpha : float
         Prune branches that lower the impurity by no more than this per added leaf.
     max_bins : int or None
-        Cut each column only between this many bins of about equal weight. None is exact."""
+        Cut each column only between this many bins of about equal weight. None is exact or, on a Dask frame, 256."""
 
 
 class _PrunedAtAlpha:
@@ -62,11 +63,22 @@ class _PrunedAtAlpha:
 class _Cart(TreeModel):
     criterion: str
 
-    def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> Self:
+        """Grow the tree. X is an array, a frame, a sparse matrix or a Dask frame, and needs no encoding."""
+        if is_dask_frame(X):
+            from boxwood.estimators.on_dask import fit_on_dask
+
+            return fit_on_dask(self, X, y, sample_weight)
+        return super().fit(X, y, sample_weight)
+
+    def settings_for(self, sample: Sample, n_rows: int) -> Settings:
         settings = cart_settings(self, sample, n_rows)
-        if settings.random_cuts or (settings.max_features or 0) < sample.schema.width:
-            settings = replace(settings, seed=int(check_random_state(self.random_state).randint(2**31 - 1)))
-        cart = Cart(sample, settings, threads, reusable)
+        if settings.is_random(sample.schema.width):
+            return replace(settings, seed=int(check_random_state(self.random_state).randint(2**31 - 1)))
+        return settings
+
+    def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
+        cart = Cart(sample, self.settings_for(sample, n_rows), threads, reusable)
         return _PrunedAtAlpha(cart, self.ccp_alpha) if self.ccp_alpha else cart
 
     def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:

@@ -51,12 +51,12 @@ def force_split(
     leaves = None if limit is None else (tree.n_leaves if limit == "auto" else limit) - trunk.n_leaves + 1
     depth = model.max_depth and model.max_depth - int(trunk.depth[node]) - 1
 
-    grown = grafted(trunk, node, _with_figures_of(stump, trunk, node))
+    grown = grafted(trunk, {node: _with_figures_of(stump, trunk, node)})
     for child, (part, size) in enumerate(
         zip(parts, _sizes(model, parts, leaves, depth), strict=True), trunk.node_count
     ):
         below = _regrown(model, part, n_rows, size, depth, sample.weights().sum() / part.weights().sum())
-        grown = grafted(grown, child, _weighing(below, grown.weighted_n_node_samples[child]))
+        grown = grafted(grown, {child: _weighing(below, grown.weighted_n_node_samples[child])})
     counts = summed_up(grown, np.bincount(route(grown, sample.table), minlength=grown.node_count))
     grown = replace(grown, n_node_samples=counts.astype(np.int64))
     if shrinkage := getattr(model, "shrinkage", 0):

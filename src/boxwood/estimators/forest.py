@@ -4,7 +4,7 @@ import sys
 import time
 from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, ClassVar, Self
@@ -14,6 +14,7 @@ from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
 from boxwood.data.schema import Schema
+from boxwood.data.sources import is_dask_frame
 from boxwood.errors import BoxwoodError, counted, notify
 from boxwood.estimators.base import TreeModel
 from boxwood.estimators.cart import (
@@ -23,12 +24,14 @@ from boxwood.estimators.cart import (
     DecisionTreeRegressor,
     cart_settings,
 )
+from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
 from boxwood.estimators.parameters import PARAMETERS, words
 from boxwood.growing.bagging.bags import Bags
 from boxwood.growing.bagging.binned import signal_for
 from boxwood.growing.bagging.planting import grow_forest
 from boxwood.growing.bagging.ranking import with_categories_ranked
+from boxwood.growing.cart import Settings
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.progress import watch_progress
@@ -74,7 +77,11 @@ class ForestModel(Model):
         """By `oob_score` if that is a function. Both are encoded."""
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        """Grow the trees. X is an array, a frame or a sparse matrix, and needs no encoding."""
+        """Grow the trees. X is an array, a frame, a sparse matrix or a Dask frame, and needs no encoding."""
+        if is_dask_frame(X):
+            from boxwood.estimators.on_dask import fit_on_dask
+
+            return fit_on_dask(self, X, y, sample_weight)
         earlier = self.forest_.trees if self.warm_start and hasattr(self, "forest_") else []
         sample, classes, table = (
             self._sample_again(X, y, sample_weight) if earlier else self._ranked_sample(X, y, sample_weight)
@@ -83,27 +90,33 @@ class ForestModel(Model):
             raise BoxwoodError(
                 f"With warm_start, n_estimators must be at least the {len(earlier)} trees already grown."
             )
-        seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators, dtype=np.int64)
+        seeds = self.draw_seeds()
         if earlier:
             seeds[: len(earlier)] = self.seeds_
-        settings, bags, threads = (
-            cart_settings(self, sample, table.shape[0]),
-            self.bags_of(sample),
-            thread_count(self.n_jobs),
-        )
+        settings, bags = self.settings_for(sample, table.shape[0]), self.bags_of(sample)
         if settings.slanting and not isinstance(table, np.ndarray):
             raise BoxwoodError(f"A forest with splits={self.splits!r} does not take sparse input. Pass X.toarray().")
 
         def finish(tree: Tree) -> Tree:
             return pruned_at(tree, self.ccp_alpha) if self.ccp_alpha else tree
 
-        with watch_progress(_reporter(self.n_estimators - len(earlier))) if self.verbose else nullcontext():
-            trees = earlier + grow_forest(bags, settings, seeds[len(earlier) :], finish, threads)
+        with self.reporting(self.n_estimators - len(earlier)):
+            trees = earlier + grow_forest(bags, settings, seeds[len(earlier) :], finish, thread_count(self.n_jobs))
         self.restore(trees, {"seeds": seeds}, sample.schema, classes)
         self._bags = bags.without_table()
         if self.oob_score:
             self._score_out_of_bag(sample, table)
         return self
+
+    def draw_seeds(self) -> Ints:
+        seeds: Ints = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators, dtype=np.int64)
+        return seeds
+
+    def settings_for(self, sample: Sample, n_rows: int) -> Settings:
+        return cart_settings(self, sample, n_rows)
+
+    def reporting(self, n_trees: int) -> AbstractContextManager[None]:
+        return watch_progress(_reporter(n_trees)) if self.verbose else nullcontext()
 
     def _ranked_sample(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
         sample, classes, table = self._learn_sample(X, y, sample_weight)
@@ -125,13 +138,13 @@ class ForestModel(Model):
             if getattr(self, name) and not self.bootstrap:
                 raise BoxwoodError(f"{name} needs bootstrap=True: without it, every tree learns from all rows.")
 
+    def bag_size(self, n_rows: int, rows_stood_for: float) -> int:
+        size: Any = n_rows if self.max_samples is None else self.max_samples
+        return int(size) if isinstance(size, Integral) else max(1, int(size * rows_stood_for * (1 + 1e-12)))
+
     def bags_of(self, sample: Sample) -> Bags:
-        size: Any = len(sample.target) if self.max_samples is None else self.max_samples
-        if not isinstance(size, Integral):
-            size = max(1, int(size * sample.weights().sum() * sample.rows_per_weight() * (1 + 1e-12)))
-        return Bags(
-            sample, int(size) if self.bootstrap else None, getattr(self, "class_weight", 0) == "balanced_subsample"
-        )
+        size = self.bag_size(len(sample.target), sample.weights().sum() * sample.rows_per_weight())
+        return Bags(sample, size if self.bootstrap else None, getattr(self, "class_weight", 0) == "balanced_subsample")
 
     def _score_out_of_bag(self, sample: Sample, table: Any) -> None:
         given = np.ones(table.shape[0], np.bool_) if sample.given_rows is None else sample.given_rows
@@ -168,10 +181,14 @@ class ForestModel(Model):
             setattr(self, self._oob_name, arrays[self._oob_name[:-1]])
         return self._know(schema, classes, trees[0].n_outputs)
 
+    def _used_columns(self) -> Ints:
+        return self.forest_.used_columns
+
     def _mean(self, X: Any) -> Floats:
         self.check_fitted()
         return self.forest_.mean(self._encoded(X, self.forest_.used_columns), self.n_jobs)
 
+    @lazy_on_dask
     def apply(self, X: Any) -> Array:
         """Rows by trees: the leaf that each row ends in."""
         self.check_fitted()
@@ -328,6 +345,7 @@ class RandomForestRegressor(Regressor, ForestModel):
         )
         return float(score(truth[:, outputs], means[:, outputs, 0])) if len(truth) > 1 else np.nan
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         means = self._mean(X)[:, :, 0]
         return means[:, 0] if self.n_outputs_ == 1 else means

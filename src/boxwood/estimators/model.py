@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
-from boxwood.data.encoding import encode_table, learn_table
+from boxwood.data.encoding import Encoded, encode_table, learn_table
 from boxwood.data.schema import LEVELLED, Schema, Value, plain_value
 from boxwood.data.targets import (
     checked_weights,
@@ -22,6 +22,7 @@ from boxwood.data.targets import (
     target_names,
 )
 from boxwood.errors import BoxwoodError, suggestion
+from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.parameters import PARAMETERS, Allowed, check_parameters
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
@@ -92,8 +93,21 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise BoxwoodError(f"The model has {self.n_outputs_} output(s), but y has {sample.target.shape[1]}.")
         return sample, table.shape[0]
 
+    def outline_of(self, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
+        """A sample with targets, and no columns."""
+        sample, classes = self._sample(np.empty((len(y), 0)), schema, y, weight, is_fitted=False)
+        self._check_sample(sample, y)
+        return sample, classes
+
     def _encoded(self, X: Any, wanted: Ints) -> Any:
         return encode_table(X, self.schema_, wanted, self.n_jobs)
+
+    def encode(self, X: Any) -> Encoded:
+        """As much of X as `predict` needs."""
+        return Encoded(self._encoded(X, self._used_columns()))
+
+    def _used_columns(self) -> Ints:
+        return np.arange(self.n_features_in_)
 
     def dense_table(self, X: Any) -> Array:
         """All columns, encoded."""
@@ -208,6 +222,7 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
     def _decide(self, shares: Floats) -> Ints:
         return decide_from_shares(shares, cost_matrix(self.costs, self.classes_by_output()))
 
+    @lazy_on_dask
     def predict(self, X: Any) -> Array:
         """The likeliest class or, with `costs`, the one with the lowest expected cost."""
         shares = self._shares(X)
@@ -218,11 +233,13 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
             return shares[:, 0]
         return [shares[:, output, :count] for output, count in enumerate(self.n_classes_)]
 
+    @lazy_on_dask
     def predict_proba(self, X: Any) -> Any:
         """Rows by classes, in the order of `classes_`; a list of those for several outputs."""
         shares = self._shares(X)
         return self._by_output(shares)
 
+    @lazy_on_dask
     def predict_log_proba(self, X: Any) -> Any:
         shares = self.predict_proba(X)
         with np.errstate(divide="ignore"):

@@ -8,8 +8,8 @@ from boxwood.data.schema import Schema
 from boxwood.growing.criteria.choice import Scoring
 from boxwood.growing.cut_points import cut_points
 from boxwood.growing.formulas.formula import terms_table
-from boxwood.growing.grower import Grown
 from boxwood.growing.records import NO_ROW, NO_SPLIT, NONE_MISSING, ZERO_ROW
+from boxwood.growing.rounds import Grown
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.matrices import Matrix, as_matrix
@@ -20,7 +20,7 @@ NODES_PER_TASK = 1 << 14
 
 
 def node_arrays(
-    grown: Grown, table: Any, schema: Schema, scoring: Scoring, edges: dict[int, Ints], threads: int
+    grown: Grown, table: Any, schema: Schema, scoring: Scoring, edges: dict[int, Floats], threads: int
 ) -> dict[str, Any]:
     """The arguments of `Tree` that say what each node asks. `missing_child` may still be `NONE_MISSING`.
 
@@ -28,10 +28,6 @@ def node_arrays(
     """
     made, matrix = grown.made, as_matrix(table)
     levels = _levels(grown, matrix)
-    edge_values = {
-        column: cut_points(schema, np.full(len(rows), column), *(_cells(matrix, ends, column) for ends in rows.T))
-        for column, rows in edges.items()
-    }
     arrays = {name: np.empty(len(made), dtype) for name, dtype in NODE_ARRAYS.items()}
 
     def convert(_: int, nodes: slice) -> None:
@@ -42,7 +38,7 @@ def node_arrays(
         arrays["missing_child"][nodes] = some["missing_child"] * inner
         arrays["saw_missing"][nodes] = inner & (some["missing_child"] != NONE_MISSING)
         arrays["feature"][nodes] = np.where(inner, some["column"], NO_COLUMN)
-        arrays["threshold"][nodes] = _thresholds(some, matrix, schema, edge_values)
+        arrays["threshold"][nodes] = _thresholds(some, matrix, schema, edges)
         arrays["n_node_samples"][nodes] = some["count"]
         arrays["weighted_n_node_samples"][nodes] = some["weight"] * scoring.weight_unit
         with np.errstate(over="ignore", invalid="ignore"):
@@ -61,14 +57,22 @@ def node_arrays(
     return {**arrays, "levels": levels, "terms": terms_table({node: grown.formulas[node][0] for node in slanted})}
 
 
+def edges_between(table: Any, schema: Schema, rows: dict[int, Ints]) -> dict[int, Floats]:
+    """By column, the thresholds between pairs of rows."""
+    matrix = as_matrix(table)
+    return {
+        column: cut_points(schema, np.full(len(pairs), column), *(_cells(matrix, ends, column) for ends in pairs.T))
+        for column, pairs in rows.items()
+    }
+
+
 def _levels(grown: Grown, matrix: Matrix) -> Levels:
     if not len(grown.levels):
         return Levels()
     node, row, child = grown.levels.T
-    # Best-first growth splits nodes out of order.
-    order = np.argsort(node, kind="stable") if grown.surplus is not None else slice(None)
+    order = np.argsort(node, kind="stable")  # best-first growth splits nodes out of order
     codes = _cells(matrix, row, grown.made["column"][node]).astype(np.int32)
-    return Levels(node[order].copy(), codes[order], child[order].copy())
+    return Levels(node[order], codes[order], child[order])
 
 
 def _thresholds(made: Array, matrix: Matrix, schema: Schema, edge_values: dict[int, Floats]) -> Floats:

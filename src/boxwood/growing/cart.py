@@ -3,21 +3,22 @@
 import copy
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.growing.assembly import class_totals, leaf_spans, node_arrays, send_missing_to_heavier
+from boxwood.growing.assembly import class_totals, edges_between, leaf_spans, node_arrays, send_missing_to_heavier
 from boxwood.growing.binning import bin_lists
 from boxwood.growing.criteria.choice import Scoring, scoring_for
 from boxwood.growing.formulas.proposal import Slanting
 from boxwood.growing.formulas.rival import Rival
-from boxwood.growing.grower import Grower, Grown, Search
+from boxwood.growing.grower import Grower, Search
 from boxwood.growing.lists import DenseLists, keep_rows
 from boxwood.growing.records import COLUMN, RULES
+from boxwood.growing.rounds import Grown
 from boxwood.growing.sample import Sample
 from boxwood.growing.sorting import sorted_lists
-from boxwood.runtime.arrays import Flags, Floats, Ints, Record
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.tree import walks
 from boxwood.tree.routing import route
 from boxwood.tree.structure import ClassTotals, Tree
@@ -41,19 +42,34 @@ class Settings:
     slanting: Slanting | None = None
     seed: int | None = None  # None if nothing is left to chance
 
+    def is_random(self, width: int) -> bool:
+        return self.random_cuts or (self.max_features or width) < width
+
+
+class Origin(NamedTuple):
+    """What a subtree that is grown apart inherits from the nodes above it."""
+
+    ranks: Ints
+    seed: int
+    bounds: tuple[float, float]
+    edges: dict[int, Floats]
+
 
 class Cart:
     """A `Learner`. Unless it is `reusable` it grows one tree, in the sorted lists themselves."""
 
-    def __init__(self, sample: Sample, settings: Settings, threads: int, reusable: bool = False) -> None:
-        self.sample, self.settings, self.reusable = sample, settings, reusable
+    def __init__(
+        self, sample: Sample, settings: Settings, threads: int, reusable: bool = False, origin: Origin | None = None
+    ) -> None:
+        self.sample, self.settings, self.reusable, self.origin = sample, settings, reusable, origin
         self.weight = sample.growth_weight()
         self.n_categories = sample.schema.n_categories
         may_skip_zeros = not self.n_categories.any() and settings.max_bins is None
         self.lists: Any = sorted_lists(sample.table, threads, may_skip_zeros)
-        self.edges: dict[int, Ints] = {}
+        self.edges = origin.edges if origin else {}
         if settings.max_bins is not None:
-            self.edges = bin_lists(self.lists, self.n_categories > 0, settings.max_bins, sample.weights())
+            rows = bin_lists(self.lists, self.n_categories > 0, settings.max_bins, sample.weights())
+            self.edges = edges_between(sample.table, sample.schema, rows)
 
     def reweighted(self, sample: Sample) -> "Cart":
         """The same sorted lists, for a sample that differs only in its weights."""
@@ -78,26 +94,17 @@ class Cart:
         sample = self.sample
         scoring = scoring_for(settings.criterion, sample.target, sample.n_classes, weight, chosen)
         grown = self._search(chosen, scoring, settings, threads)
-        outputs, rows = sample.target.shape[1], scoring.criterion.rows
         if sample.n_classes is None:
-            estimates = np.multiply(grown.values, scoring.value_unit, out=grown.values)
-            answers: dict[str, Any] = {"n_classes": np.ones(outputs, np.intp), "estimates": estimates}
-        else:
-            leaves, most_classes = leaf_spans(grown.made), int(sample.n_classes.max())
-            answers = {
-                "n_classes": sample.n_classes,
-                "class_totals": class_totals(leaves, rows, sample.target, sample.weight, most_classes),
-                "estimates": None if settings.monotone is None else _bounded_probabilities(grown.values, sample),
-                **sample.decision_rules(),
-            }
-        arrays = node_arrays(grown, sample.table, sample.schema, scoring, self.edges, threads)
-        tree = Tree(sample.schema.width, **arrays, **answers)
-        if outputs > 1 and sample.class_weight is not None:
-            # A row's weight is then a product over its outputs, which no weight per class can stand for.
-            totals = class_totals(leaves, rows, sample.target, weight, most_classes)
-            shares = replace(tree, class_totals=totals, class_weight=None).value
-            tree = replace(tree, estimates=shares.reshape(tree.node_count, -1))
-        send_missing_to_heavier(tree, tree.weighted_n_node_samples if weight is sample.weight else tree.sample_weight)
+            return tree_of(grown, sample, scoring, ClassTotals(), settings, self.edges, threads)
+        leaves, rows, most_classes = leaf_spans(grown.made), scoring.criterion.rows, int(sample.n_classes.max())
+        totals = class_totals(leaves, rows, sample.target, sample.weight, most_classes)
+        if sample.target.shape[1] == 1 or sample.class_weight is None:
+            return tree_of(grown, sample, scoring, totals, settings, self.edges, threads)
+        # A row's weight is then a product over its outputs, which no weight per class can stand for.
+        tree = tree_of(grown._replace(surplus=None), sample, scoring, totals, settings, self.edges, threads)
+        totals = class_totals(leaves, rows, sample.target, weight, most_classes)
+        shares = replace(tree, class_totals=totals, class_weight=None).value
+        tree = replace(tree, estimates=shares.reshape(tree.node_count, -1))
         return tree if grown.surplus is None else tree.collapsed(grown.surplus)
 
     def _search(self, chosen: Flags | None, scoring: Scoring, settings: Settings, threads: int) -> Grown:
@@ -106,20 +113,58 @@ class Cart:
             self.lists = None  # they are the fit's largest arrays: let them go before the tree is assembled
         if chosen is not None:
             lists = keep_rows(lists, chosen)
-        width = self.sample.schema.width
-        columns = np.zeros(width, COLUMN)
-        columns["rank"] = np.arange(width)
+        width, origin = self.sample.schema.width, self.origin
+        columns = columns_for(settings, width)
         columns["n_values"] = lists.n_values if isinstance(lists, DenseLists) else len(self.sample.target)
-        if settings.seed is not None:
-            np.random.default_rng(settings.seed).shuffle(columns["rank"])
-        if settings.monotone is not None:
-            columns["slope"] = settings.monotone
+        seed, bounds, is_ranked = settings.seed or 0, (-math.inf, math.inf), settings.is_random(width)
+        if origin:
+            columns["rank"], seed, is_ranked = origin.ranks, origin.seed, True
+            bounds = origin.bounds[0] / scoring.value_unit, origin.bounds[1] / scoring.value_unit
         rival = None
         if settings.slanting is not None:
             rival = Rival(self.sample, settings.slanting, settings.monotone, settings.max_features)
-        search = Search(settings.max_leaf_nodes, settings.max_features or width, settings.seed or 0, threads, rival)
+        search = Search(
+            settings.max_leaf_nodes, settings.max_features or width, seed, is_ranked, bounds, threads, rival
+        )
         rules = rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))
         return Grower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
+
+
+def tree_of(
+    grown: Grown,
+    sample: Sample,
+    scoring: Scoring,
+    totals: ClassTotals,
+    settings: Settings,
+    edges: dict[int, Floats],
+    threads: int,
+) -> Tree:
+    """`sample.table` has the rows that `grown` names."""
+    if sample.n_classes is None:
+        estimates = np.multiply(grown.values, scoring.value_unit, out=grown.values)
+        answers: dict[str, Any] = {"n_classes": np.ones(sample.target.shape[1], np.intp), "estimates": estimates}
+    else:
+        answers = {
+            "n_classes": sample.n_classes,
+            "class_totals": totals,
+            "estimates": None if settings.monotone is None else _bounded_probabilities(grown.values, sample),
+            **sample.decision_rules(),
+        }
+    tree = Tree(
+        sample.schema.width, **node_arrays(grown, sample.table, sample.schema, scoring, edges, threads), **answers
+    )
+    send_missing_to_heavier(tree, tree.weighted_n_node_samples if sample.emphasis() is None else tree.sample_weight)
+    return tree if grown.surplus is None else tree.collapsed(grown.surplus)
+
+
+def columns_for(settings: Settings, width: int) -> Array:
+    columns = np.zeros(width, COLUMN)
+    columns["rank"] = np.arange(width)
+    if settings.seed is not None:
+        np.random.default_rng(settings.seed).shuffle(columns["rank"])
+    if settings.monotone is not None:
+        columns["slope"] = settings.monotone
+    return columns
 
 
 def rules_for(settings: Settings, total_weight: float, impurity_unit: float, n_rows: int) -> Record:

@@ -71,13 +71,23 @@ def search_categories(
             count = _find_groups(entries, groups.starts)
             if count < 2:
                 continue
-            grade = _best_subset(criterion, frame, entries, groups, count, node, rules, view.column)
+            for group in range(count):
+                criterion.tabulate(frame, entries[groups.starts[group] : groups.starts[group + 1]], groups.sums[group])
+            grade = best_subset(criterion, frame, entries, groups, count, node, rules, view.column)
             if job == MARK:
                 _mark(criterion.rows, entries, groups, count, node, view, marks)
-            elif wins(node, grade, rank << 32):
-                record_split(node, view, grade, rank << 32)
-                node.by_category = True
-                node.below = count - (view.missing < view.stop)
+            else:
+                offer_subset(node, view, count, grade, rank)
+
+
+@inlined
+def offer_subset(node: Record, view: View, count: int, grade: float, rank: int) -> bool:
+    if not wins(node, grade, rank << 32):
+        return False
+    record_split(node, view, grade, rank << 32)
+    node.by_category = True
+    node.below = count - (view.missing < view.stop)
+    return True
 
 
 @inlined
@@ -91,7 +101,7 @@ def _find_groups(entries: Ints, starts: Ints) -> Any:
 
 
 @inlined
-def _best_subset(
+def best_subset(
     criterion: Criterion,
     frame: Frame,
     entries: Ints,
@@ -101,13 +111,11 @@ def _best_subset(
     rules: Record,
     column: int,
 ) -> Any:
-    """Leaves the subset in `groups.chosen`, and returns its grade.
+    """From the groups' sums. Leaves the subset in `groups.chosen`, and returns its grade.
 
     Every method is a walk in which one category changes sides at a time, so one loop serves them all.
     """
-    starts, order, swept = groups.starts, groups.order[0], groups.swept
-    for group in range(count):
-        criterion.tabulate(frame, entries[starts[group] : starts[group + 1]], groups.sums[group])
+    order, swept = groups.order[0], groups.swept
     one_dimensional, is_random = criterion.is_one_dimensional(frame), rules.random_cuts
     is_limited = (rules.min_leaf_rows > 1) | (rules.min_leaf_weight > 0) | rules.is_monotone
     order_suffices = one_dimensional & (not is_limited)

@@ -28,16 +28,21 @@ def draw_columns(lists: Lists, nodes: Array, wanted: int, tickets: Ints) -> None
             view, cursor = lists.column_at(node, cursor)
             tickets[count] = draw(node.seed, view.column)
             count += _varies(lists.entries, view, node)
-        low, high, drawn = np.uint64(0), ALL_COLUMNS, count
-        while count > wanted and drawn != wanted and low < high:
-            node.cutoff = low + ((high - low) >> np.uint64(1))
-            drawn = 0
-            for ticket in range(count):
-                drawn += tickets[ticket] <= node.cutoff
-            if drawn > wanted:
-                high = node.cutoff
-            else:
-                low = node.cutoff + np.uint64(1)
+        set_cutoff(node, tickets, count, wanted)
+
+
+@inlined
+def set_cutoff(node: Record, tickets: Ints, count: int, wanted: int) -> None:
+    low, high, drawn = np.uint64(0), ALL_COLUMNS, count
+    while count > wanted and drawn != wanted and low < high:
+        node.cutoff = low + ((high - low) >> np.uint64(1))
+        drawn = 0
+        for ticket in range(count):
+            drawn += tickets[ticket] <= node.cutoff
+        if drawn > wanted:
+            high = node.cutoff
+        else:
+            low = node.cutoff + np.uint64(1)
 
 
 @inlined

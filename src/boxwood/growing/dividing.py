@@ -76,8 +76,7 @@ def divide(
         if node.column == NO_SPLIT:
             continue
         record = made[node.id]
-        record.column, record.missing_child = node.column, node.missing_child
-        record.first_child, record.by_category = first_id + node.first_child, node.by_category
+        link_children(node, record, children, first_id)
         if not node.by_category and node.column != BY_FORMULA:
             mark_threshold(entries, rows, node, record, moves.goes_right)
         goes_right, shift = moves.goes_right[node.start : node.end], moves.shift[node.start : node.end]
@@ -89,12 +88,20 @@ def divide(
         _rearrange(weight[node.start : node.end], shift, spare)
         for side in range(2):
             child = children[node.first_child + side]
-            child.id = record.first_child + side
             child.start = node.start + side * n_left
             child.end = node.end if side else node.start + n_left
-            child.depth, child.width = node.depth + 1, node.width
-            child.lower, child.upper = node.lower, node.upper
-            child.seed = draw(node.seed, -2 - side)
+
+
+@inlined
+def link_children(node: Record, record: Record, children: Array, first_id: int) -> None:
+    record.column, record.missing_child = node.column, node.missing_child
+    record.first_child, record.by_category = first_id + node.first_child, node.by_category
+    for side in range(2):
+        child = children[node.first_child + side]
+        child.id = record.first_child + side
+        child.depth, child.width = node.depth + 1, node.width
+        child.lower, child.upper = node.lower, node.upper
+        child.seed = draw(node.seed, -2 - side)
 
 
 @inlined
@@ -120,24 +127,28 @@ def _rearrange(values: Array, shift: Ints, spare: Floats) -> None:
 
 @kernel
 def open_nodes(criterion: Criterion, nodes: Array, rules: Record, made: Array, values: Floats) -> None:
-    """Total the rows of new nodes, record them as leaves, and decide which may be split."""
     for index in range(len(nodes)):
         node = nodes[index]
         criterion.summarise(node, values[node.id])
-        rows = node.end - node.start
-        record = made[node.id]
-        record.start, record.count, record.weight, record.loss = node.start, rows, node.weight, node.loss
-        record.column = node.column = NO_SPLIT
-        record.by_category = node.by_category = False
-        node.cutoff = ALL_COLUMNS
-        node.is_open = (
-            node.loss > 0
-            and node.depth < rules.max_depth
-            and rows >= rules.min_rows_to_split
-            and node.weight >= 2 * rules.min_leaf_weight
-        )
-        node.grade = grade_of(node, rules.min_gain) if node.is_open else math.inf
-        node.priority = LAST_PRIORITY
+        record_leaf(node, made[node.id], rules)
+
+
+@inlined
+def record_leaf(node: Record, record: Record, rules: Record) -> None:
+    """Record a new node whose rows are totalled, and decide whether it may be split."""
+    rows = node.end - node.start
+    record.start, record.count, record.weight, record.loss = node.start, rows, node.weight, node.loss
+    record.column = node.column = NO_SPLIT
+    record.by_category = node.by_category = False
+    node.cutoff = ALL_COLUMNS
+    node.is_open = (
+        node.loss > 0
+        and node.depth < rules.max_depth
+        and rows >= rules.min_rows_to_split
+        and node.weight >= 2 * rules.min_leaf_weight
+    )
+    node.grade = grade_of(node, rules.min_gain) if node.is_open else math.inf
+    node.priority = LAST_PRIORITY
 
 
 @kernel

@@ -10,21 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.growing.best_first import best_splits
 from boxwood.growing.categories import MARK, ONE_COLUMN_EACH, SEARCH, Marks, search_categories
 from boxwood.growing.category_order import make_groups
 from boxwood.growing.chance import draw_columns, try_random_thresholds
-from boxwood.growing.contest import PERFECT, keep_winners
+from boxwood.growing.contest import keep_winners
 from boxwood.growing.criteria.choice import Scoring
 from boxwood.growing.dividing import Moves, divide, narrow_bounds, open_nodes, plan_children, share_nodes
-from boxwood.growing.formulas.formula import Formula
 from boxwood.growing.formulas.rival import Rival
 from boxwood.growing.lists import DenseLists, Lists, follow_splits
-from boxwood.growing.records import MADE, NO_SPLIT, NODE
+from boxwood.growing.records import NODE
+from boxwood.growing.rounds import Rounds
 from boxwood.growing.thresholds import search_thresholds
-from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
+from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.matrices import as_matrix
-from boxwood.runtime.progress import progress_watcher
 from boxwood.runtime.threads import run_tasks
 
 # Less work than this is done sooner than another thread wakes; more than that would keep Ctrl-C waiting.
@@ -42,16 +40,10 @@ class Search:
     max_leaves: int | None
     columns_per_node: int
     seed: int
+    is_ranked: bool  # whether the columns' ranks are settled, or else left to the root
+    bounds: tuple[float, float]  # on the root's prediction, in the criterion's units
     threads: int
-    rival: Rival | None = None
-
-
-class Grown(NamedTuple):
-    made: Array
-    values: Floats
-    levels: Ints  # node, a row that has the category, child
-    surplus: Flags | None  # nodes that best-first growth split, and then had no room for
-    formulas: dict[int, tuple[Formula, float]]  # by node, with the threshold
+    rival: Rival | None
 
 
 class _Share(NamedTuple):
@@ -62,7 +54,7 @@ class _Share(NamedTuple):
     categories: DenseLists | None
 
 
-class Grower:
+class Grower(Rounds):
     def __init__(
         self,
         table: Any,
@@ -73,9 +65,9 @@ class Grower:
         columns: Array,
         search: Search,
     ):
-        self.table, self.lists, self.scoring, self.rules, self.search = table, lists, scoring, rules, search
-        self.columns, self.random_cuts = columns, bool(rules["random_cuts"])
-        self.n_rows, self.n_columns = len(scoring.criterion.rows), table.shape[1]
+        super().__init__(len(scoring.criterion.rows), scoring.value_width, rules, columns, search.max_leaves)
+        self.table, self.lists, self.scoring, self.search = table, lists, scoring, search
+        self.n_columns, self.random_cuts = table.shape[1], bool(rules["random_cuts"])
         self.is_category = n_categories > 0
         self.is_dense = isinstance(lists, DenseLists)
         self.cells_per_row = self.n_columns if self.is_dense else len(lists.entries) / self.n_rows
@@ -88,68 +80,36 @@ class Grower:
         most_categories = min(int(n_categories.max()), self.n_rows)
         self.groups = [make_groups(most_categories, scoring.group_width) for _ in workers if most_categories]
         self.moves = Moves(np.empty(self.n_rows, np.uint8), np.empty(self.n_rows, np.int32), np.empty(self.n_rows))
-        self.marks = Marks(self.moves.goes_right, np.empty((0, 3), np.int32))
-
-        self.n_nodes = 1
-        self.made = np.empty(min(2 * self.n_rows, 2048), MADE)
-        self.values = np.empty((len(self.made), scoring.value_width))
-        self.levels = [self.marks.levels]
-
-    def grow(self) -> Grown:
-        nodes = self._challenged(self._root())
-        surplus = None
-        if self.search.max_leaves is None:
-            while len(nodes):
-                nodes = self._split(nodes)
-                self._report(nodes)
-        elif nodes["column"][0] != NO_SPLIT:
-            surplus = self._grow_best_first(nodes, self.search.max_leaves)
-        self._resize(self.n_nodes)
-        return Grown(
-            self.made,
-            self.values,
-            np.concatenate(self.levels),
-            surplus,
-            self.search.rival.found if self.search.rival else {},
-        )
-
-    def _grow_best_first(self, fresh: Array, max_leaves: int) -> Flags:
-        """Split at once every node that would be chosen if no better ones turned up below the others."""
-        waiting, gains = fresh[:0], np.empty(0)
-        while len(fresh):
-            can_split = fresh["column"] != NO_SPLIT
-            gains = np.append(gains, np.where(can_split, fresh["grade"] / PERFECT, -1.0) * (fresh["loss"] + ~can_split))
-            waiting = np.concatenate((waiting, fresh.compress(can_split)), dtype=NODE)
-            chosen = best_splits(self.made[: self.n_nodes], gains, max_leaves)
-            is_due = chosen[waiting["id"]]
-            fresh, waiting = self._split(waiting.compress(is_due)), waiting.compress(~is_due)
-            self._report(fresh)
-        return ~chosen
+        self.marks = Marks(self.moves.goes_right, self.levels[0])
+        if search.rival:
+            self.formulas = search.rival.found
 
     def _root(self) -> Array:
+        return self._challenged(self._searched_root())
+
+    def _searched_root(self) -> Array:
         root = np.zeros(1, NODE)
         record = root[0]
         record["end"], record["width"], record["seed"] = self.n_rows, self.scoring.width, self.search.seed
-        record["lower"], record["upper"] = -np.inf, np.inf
+        record["lower"], record["upper"] = self.search.bounds
         record["end_entry"] = 0 if self.is_dense else len(self.lists.entries)
         open_nodes(self.criteria[0], root, self.rules, self.made, self.values)
-        if self.random_cuts or self._samples_columns:
+        if self.rules["is_monotone"]:
+            self.values[0] = self.values[0].clip(*self.search.bounds)
+        if self.search.is_ranked:
             self._search(root[:0], root, self.n_rows, self.n_rows)
             return root
 
-        # Ties go to the column that does best at the root, which is likelier to matter than the first.
-        # Trying those first also raises the bar early, so that the others are swept without stopping.
         by_column = root.repeat(self.n_columns)
         threads = self._threads_for(self.n_rows * self.cells_per_row)
         shares = self._column_shares(self.n_rows, threads)
         run_tasks(lambda worker, share: self._find(worker, share, by_column, True), shares, threads)
-        order = np.argsort(np.where(by_column["column"] == NO_SPLIT, 1.0, -by_column["grade"]), kind="stable")
-        self.columns["rank"][order] = np.arange(self.n_columns)
-        self.whole = self._share(order.astype(np.int32))
-        return by_column[order[0] : order[0] + 1].copy()
+        root = self._rank_columns(by_column)
+        # Trying the better columns first raises the bar early, so that the others are swept without stopping.
+        self.whole = self._share(np.argsort(self.columns["rank"]).astype(np.int32))
+        return root
 
     def _split(self, nodes: Array) -> Array:
-        """Carry out the splits found for `nodes`. Returns the children, with their own best splits."""
         n_children, n_levels, rows, largest = plan_children(nodes)
         children = np.empty(n_children, NODE)
         if not n_children:
@@ -293,22 +253,3 @@ class Grower:
             for task in range(count)
             if first_children[task] < first_children[task + 1]
         ]
-
-    def _make_room(self, more: int) -> int:
-        first_id, self.n_nodes = self.n_nodes, self.n_nodes + more
-        if self.n_nodes > len(self.made):
-            self._resize(min(2 * self.n_rows, self.n_nodes + self.n_nodes // 8))
-        return first_id
-
-    def _resize(self, room: int) -> None:
-        self.made.resize(room, refcheck=False)  # in place, so that no second copy is ever held
-        self.values.resize((room, self.values.shape[1]), refcheck=False)
-
-    def _report(self, nodes: Array) -> None:
-        """The share done, on the guess that a node of n rows has log2(n) rounds ahead of it."""
-        if watcher := progress_watcher():
-            active = nodes[nodes["column"] != NO_SPLIT]
-            rows = active["end"] - active["start"]
-            ahead = float(rows @ np.minimum(np.log2(rows), self.rules["max_depth"] - active["depth"]))
-            done = float(self.made["count"][: self.n_nodes].sum())
-            watcher(done / (done + ahead))

@@ -4,16 +4,15 @@ import numpy as np
 
 from boxwood.errors import BoxwoodError
 from boxwood.growing.multiway.raising import ERROR_SLACK, Pessimism, fill_expected_errors
-from boxwood.growing.sample import Sample, regrets
+from boxwood.growing.sample import regrets
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel
-from boxwood.shaping.held_out import node_losses
+from boxwood.shaping.held_out import Losses
 from boxwood.tree.structure import Tree
 
 
-def prune_reduced_error(tree: Tree, sample: Sample, is_absolute: bool) -> Tree:
-    """Quinlan (1987): a node goes if the error on these rows falls or stays the same."""
-    losses = node_losses(tree, sample, is_absolute)
+def prune_reduced_error(tree: Tree, losses: Losses) -> Tree:
+    """Quinlan (1987): a node goes if the error on held-out rows falls or stays the same."""
     return _prune(tree, losses.passing[:, 0], losses.staying[:, 0], 0.0)
 
 

@@ -11,13 +11,16 @@ from boxwood.growing.sample import Learner, Sample
 from boxwood.runtime.arrays import Flags
 from boxwood.shaping.bottom_up import prune_pessimistic, prune_reduced_error
 from boxwood.shaping.folds import assign_folds
+from boxwood.shaping.held_out import node_losses
 from boxwood.shaping.merging import merge_alike_leaves
-from boxwood.shaping.size_selection import prune_by_validation
+from boxwood.shaping.size_selection import Trial, prune_by_validation
 from boxwood.tree.structure import Tree
 
 METHODS = ("cost_complexity", "reduced_error", "pessimistic", "merge_leaves")
 RULES = ("min", "one_se")
 HELD_OUT_PART = 3  # reduced-error pruning during a fit holds out one row in this many
+# Folds run side by side only while a copy of the sorted lists per thread stays modest.
+MOST_CELLS_IN_FLIGHT = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -38,17 +41,25 @@ class Pruning:
         """Only cost-complexity needs the learner, and only it and reduced-error the sample."""
         match self.method:
             case "cost_complexity" if len(sample.target) > 1:
-                folds = self.folds(sample)
-                return prune_by_validation(
-                    tree, learner, sample, folds, self.rule == "one_se", self.is_absolute, threads
-                )
+                return self._by_validation(tree, learner, sample, threads)
             case "reduced_error":
-                return prune_reduced_error(tree, sample, self.is_absolute)
+                return prune_reduced_error(tree, node_losses(tree, sample, self.is_absolute))
             case "pessimistic":
                 return prune_pessimistic(tree, pessimism(self.confidence))
             case "merge_leaves":
                 return merge_alike_leaves(tree)
         return tree
+
+    def _by_validation(self, tree: Tree, learner: Learner, sample: Sample, threads: int) -> Tree:
+        folds = self.folds(sample)
+        side_by_side = min(threads, len(folds), max(1, MOST_CELLS_IN_FLIGHT // max(sample.table.size, 1)))
+
+        def try_fold(fold: int) -> Trial:
+            grown, held_out = learner.grow(folds[fold][0], threads // side_by_side), sample.select(folds[fold][1])
+            losses = node_losses(grown, held_out, self.is_absolute)
+            return Trial(grown, losses, held_out.weights().sum(), len(held_out.target))
+
+        return prune_by_validation(tree, try_fold, len(folds), side_by_side, self.rule == "one_se")
 
     def folds(self, sample: Sample) -> list[tuple[Flags, Flags]]:
         if isinstance(self.cv, int | np.integer):

@@ -1,35 +1,37 @@
 """Choosing a tree's size by cross-validating its cost-complexity sequence, as rpart does."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.growing.sample import Learner, Sample
-from boxwood.runtime.arrays import Flags, Floats
+from boxwood.runtime.arrays import Floats
 from boxwood.runtime.progress import progress_watcher, unwatched
 from boxwood.runtime.threads import run_tasks
 from boxwood.shaping.cost_complexity import TIE, collapse_alphas, pruning_path
-from boxwood.shaping.held_out import node_losses
+from boxwood.shaping.held_out import Losses
 from boxwood.tree.risk import node_risk
 from boxwood.tree.structure import Tree
 
 # Every size is tried up to this many; beyond, sizes about 2% apart.
 EVERY_SIZE_UP_TO = 100
 SIZE_STEP = 1.02
-# Folds run side by side only while a copy of the sorted lists per thread stays modest.
-MOST_CELLS_IN_FLIGHT = 200_000_000
+
+
+class Trial(NamedTuple):
+    """A tree that was grown without some rows, and how it does on them."""
+
+    tree: Tree
+    losses: Losses
+    weight: float
+    rows: int
 
 
 def prune_by_validation(
-    tree: Tree,
-    learner: Learner,
-    sample: Sample,
-    folds: list[tuple[Flags, Flags]],
-    within_one_error: bool,
-    is_absolute: bool,
-    threads: int,
+    tree: Tree, try_fold: Callable[[int], Trial], n_folds: int, side_by_side: int, within_one_error: bool
 ) -> Tree:
-    """`folds` are the rows to grow on and to score on. The result carries the curve of error against size."""
+    """The result carries the curve of error against size."""
     risk = node_risk(tree)
     alphas = collapse_alphas(tree, tree.split_gains(risk))
     path = pruning_path(tree, risk, alphas)
@@ -38,20 +40,18 @@ def prune_by_validation(
     # Each size is best over a range of alphas. Its geometric middle stands for it in the folds' own trees.
     probes = np.append(np.sqrt(path.alphas[:-1]) * np.sqrt(path.alphas[1:]), np.inf)[tried]
 
-    sums, watcher = np.zeros((len(folds), len(probes), 2)), progress_watcher()
-    side_by_side = min(threads, len(folds), max(1, MOST_CELLS_IN_FLIGHT // max(sample.table.size, 1)))
+    sums, sizes, watcher = np.zeros((n_folds, len(probes), 2)), np.zeros((n_folds, 2)), progress_watcher()
 
     def score_fold(worker: int, fold: int) -> None:
         with unwatched():
-            grown = learner.grow(folds[fold][0], threads // side_by_side)
-        sums[fold] = _losses_at(grown, probes, sample.select(folds[fold][1]), is_absolute)
+            trial = try_fold(fold)
+        sums[fold], sizes[fold] = _losses_at(trial.tree, probes, trial.losses), (trial.weight, trial.rows)
         if watcher and worker == 0:
-            watcher((fold + 1) / len(folds))
+            watcher((fold + 1) / n_folds)
 
-    run_tasks(score_fold, range(len(folds)), side_by_side)
-    scored_weight = sum(sample.weights()[scored].sum() for _, scored in folds)
+    run_tasks(score_fold, range(n_folds), side_by_side)
+    scored_weight, scored_rows = sizes.sum(axis=0)
     error, square = sums.sum(axis=0).T / scored_weight
-    scored_rows = sum(np.count_nonzero(scored) for _, scored in folds)
     standard_error = np.sqrt(np.maximum(square - error**2, 0) / scored_rows)
     best = np.argmin(error)
     good_enough = error[best] * (1 + TIE) + within_one_error * standard_error[best]
@@ -60,10 +60,9 @@ def prune_by_validation(
     return replace(tree.collapsed(alphas <= path.alphas[chosen] * (1 + TIE)), size_curve=curve[::-1].copy())
 
 
-def _losses_at(tree: Tree, probes: Floats, held_out: Sample, is_absolute: bool) -> Floats:
+def _losses_at(tree: Tree, probes: Floats, losses: Losses) -> Floats:
     """A node is a leaf from its own alpha up to its parent's, so each adds its loss to a run of the probes."""
     alphas = collapse_alphas(tree, tree.split_gains(node_risk(tree)))
-    losses = node_losses(tree, held_out, is_absolute)
     first = np.searchsorted(probes * (1 + TIE), alphas)
     end = np.append(len(probes), first[tree.parent[1:]])
     is_ever_a_leaf = first < end

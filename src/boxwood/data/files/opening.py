@@ -23,13 +23,16 @@ from boxwood.data.files.layout import (
     without_margins,
 )
 from boxwood.data.files.numbers import plain_type, with_plain_numbers
+from boxwood.data.files.parquet import MAGIC, ParquetTable, Slice, is_several
 from boxwood.data.files.table import TableFile
 from boxwood.data.files.words import folded
 from boxwood.data.habits import Habits, Spelling
 from boxwood.data.schema import Schema
 from boxwood.errors import BoxwoodError, counted
+from boxwood.runtime.memory import check_room
 
-CHARACTERS_AT_ONCE, CELLS_AT_ONCE = 1 << 24, 1 << 22
+CHARACTERS_AT_ONCE = 1 << 24
+MEMORY_PER_CHARACTER = 2  # at the least, to read delimited text whole
 SAMPLE_CHARACTERS = 1 << 20  # of a large file, they decide which columns Polars may parse
 _WORKBOOK_STARTS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -42,15 +45,24 @@ def open_table(
     return whole
 
 
-def open_in_parts(path: str | os.PathLike[str], spelling: Spelling, schema: Schema) -> Iterator[TableFile]:
+def open_in_parts(path: str | os.PathLike[str], spelling: Spelling, schema: Schema | None) -> Iterator[TableFile]:
     """Delimited text and Parquet are never held whole."""
     return _Opening(path, spelling, schema, in_parts=True, verbatim=True).parts()
+
+
+def is_parquet(path: Path) -> bool:
+    return is_several(path) or (path.is_file() and _start_of(path) == MAGIC)
+
+
+def _start_of(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(4)
 
 
 @contextmanager
 def _on_disk(path: Path) -> Iterator[Path]:
     """Standard input and pipes can be read only once."""
-    if str(path) != "-" and path.is_file():
+    if str(path) != "-" and (path.is_file() or is_several(path)):
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
@@ -91,25 +103,17 @@ class _Opening:
             raise BoxwoodError(f"{self.title} is empty: it has no rows of data.")
 
     def _cells(self, path: Path) -> Iterator[pl.DataFrame]:
-        with path.open("rb") as file:
-            start = file.read(4)
-        if start == b"PAR1":
+        if is_parquet(path):
             return self._parquet(path)
-        return self._workbook(path) if start in _WORKBOOK_STARTS else self._text(path)
+        return self._workbook(path) if _start_of(path) in _WORKBOOK_STARTS else self._text(path)
 
     def _parquet(self, path: Path) -> Iterator[pl.DataFrame]:
-        try:
-            table = pl.scan_parquet(path.resolve(), glob=False, hive_partitioning=False)
-            names = table.collect_schema().names()
-            self.file = replace(self.file, declared=frozenset(names), facts={"Format": "Parquet"})
-            if not self.in_parts:
-                yield table.collect()
-                return
-            step = max(1, CELLS_AT_ONCE // max(len(names), 1))
-            for start in range(0, table.select(pl.len()).collect().item(), step):
-                yield table.slice(start, step).collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            raise BoxwoodError(f"it is not a whole Parquet file ({error}).") from None
+        table = ParquetTable(path)
+        self.file = replace(self.file, declared=frozenset(table.schema), facts={"Format": "Parquet"})
+        if self.in_parts:
+            return map(Slice.read, table.slices())
+        check_room(table.bytes_in_memory, "the table")
+        return iter([table.read()])
 
     def _workbook(self, path: Path) -> Iterator[pl.DataFrame]:
         from boxwood.data.files.workbook import read_workbook
@@ -144,6 +148,7 @@ class _Opening:
             for number, (cells, is_end) in enumerate(text.pieces(layout, CHARACTERS_AT_ONCE)):
                 yield self._table(cells, layout, is_end, is_whole=is_end and not number)
             return
+        check_room(MEMORY_PER_CHARACTER * path.stat().st_size, "the table")
         whole = None
         if not self.verbatim and len(start) == SAMPLE_CHARACTERS:
             whole = text.at_once(layout, self._plain_types(next(text.pieces(layout, SAMPLE_CHARACTERS))[0], layout))

@@ -28,7 +28,7 @@ class _StoppedError(Exception):
 def grow_forest(
     bags: Bags, settings: Settings, seeds: Ints, finish: Callable[[Tree], Tree], threads: int
 ) -> list[Tree]:
-    sample, watcher, stop = bags.sample, progress_watcher(), threading.Event()
+    sample = bags.sample
     projections = Projections(sample, settings.slanting, settings.monotone) if settings.slanting else None
     extra = projections.count if projections else 0
     # With sums to choose from too, a node draws as large a share of all as it would of the plain columns.
@@ -36,7 +36,18 @@ def grow_forest(
     slopes = None if settings.monotone is None else np.pad(settings.monotone, (0, extra))
     settings = replace(settings, slanting=None, max_features=drawn, monotone=slopes)
     grow = (_binned if can_be_binned(sample, settings) else _exact)(sample, settings, threads, extra > 0)
-    done = 0
+
+    def grow_one(worker: int, seed: int) -> Tree:
+        formulas = projections.draw(seed) if projections else []
+        tree = grow(worker, bags.bag(seed), formulas, seed)
+        return finish(with_formulas(tree, formulas) if formulas else tree)
+
+    return grow_each(grow_one, seeds, threads)
+
+
+def grow_each(grow: Callable[[int, int], Tree], seeds: Ints, threads: int) -> list[Tree]:
+    """`grow` takes a worker and a seed. If one fails or is interrupted, the others stop as they next report."""
+    watcher, stop, done = progress_watcher(), threading.Event(), 0
 
     def check(_: float) -> None:
         if stop.is_set():
@@ -45,13 +56,12 @@ def grow_forest(
     def grow_one(worker: int, seed: int) -> Tree | None:
         nonlocal done
         try:
-            formulas = projections.draw(seed) if projections else []
             with watch_progress(check):
-                tree = grow(worker, bags.bag(seed), formulas, seed)
+                tree = grow(worker, seed)
             done += 1
             if watcher and worker == 0:
                 watcher(done / len(seeds))
-            return finish(with_formulas(tree, formulas) if formulas else tree)
+            return tree
         except _StoppedError:
             return None
         except BaseException:

@@ -53,14 +53,24 @@ def _working_weights(weight: Floats | None, rows: int) -> tuple[Floats, float, b
 
 
 def scoring_for(
-    name: str, target: Array, n_classes: Ints | None, weight: Floats | None, chosen: Flags | None
+    name: str,
+    target: Array,
+    n_classes: Ints | None,
+    weight: Floats | None,
+    chosen: Flags | None,
+    is_scaled: bool = False,
 ) -> Scoring:
-    """`target` is rows by outputs: class numbers, or floats if `n_classes` is None."""
+    """`target` is rows by outputs: class numbers, or floats if `n_classes` is None.
+
+    If it and `weight` are in working units already (`is_scaled`), they are taken as they stand.
+    """
     whole_target = target
     if chosen is not None:
         target, weight = target[chosen], None if weight is None else weight[chosen]
     rows, outputs = target.shape
-    weight, weight_unit, whole = _working_weights(weight, rows)
+    weight, weight_unit, whole = (
+        (weight, 1.0, False) if is_scaled and weight is not None else _working_weights(weight, rows)
+    )
     total_weight = float(weight.sum()) if len(weight) else float(rows)
     kind: type[Criterion]
     lookup: Any = None
@@ -79,7 +89,7 @@ def scoring_for(
             if kind is Entropy and whole:
                 kind, lookup = CountedEntropy, _entropy_terms(total_weight, outputs)
     else:
-        value_unit = power_of_two_near(max(float(target.max()), -float(target.min())))
+        value_unit = 1.0 if is_scaled else power_of_two_near(max(float(target.max()), -float(target.min())))
         target = np.divide(target, value_unit, order="C")
         if name == "poisson":
             kind, unit = Poisson, value_unit

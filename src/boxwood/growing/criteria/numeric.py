@@ -187,7 +187,7 @@ class Poisson(Mean):
             if differs:
                 loss = 0.0
                 for place in range(node.start, node.end):
-                    loss += self.weight_at(place) * _half_deviance(self.target_at(place, output), mean)
+                    loss += self.weight_at(place) * half_deviance(self.target_at(place, output), mean)
                 node.loss += max(loss, LEAST_LOSS)
 
     def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
@@ -201,8 +201,8 @@ class Poisson(Mean):
                 total, swept = mean * frame.weight, self.swept[output, 0]
                 if min(swept, total - swept) <= 1e-12 * total:
                     return -math.inf
-                gain += _half_deviance(swept, mean * side.weight)
-                gain += _half_deviance(total - swept, mean * rest_weight(frame, side))
+                gain += half_deviance(swept, mean * side.weight)
+                gain += half_deviance(total - swept, mean * rest_weight(frame, side))
         return gain
 
     def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
@@ -220,7 +220,7 @@ class Poisson(Mean):
 
 
 @inlined
-def _half_deviance(observed: float, expected: float) -> float:
+def half_deviance(observed: float, expected: float) -> float:
     excess = observed - expected
     if observed <= 1e-15 * expected:
         return -excess

@@ -1,0 +1,1 @@
+"""Fitting and predicting on Dask frames. Only coordination lives here."""

@@ -1,0 +1,158 @@
+"""A Dask frame and its target: surveyed, sampled and coded, all on the workers."""
+
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import dask
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+
+from boxwood.data.encoding import encode_table
+from boxwood.data.schema import Schema
+from boxwood.data.targets import encode_amounts, encode_labels, match_labels, non_negative, target_columns
+from boxwood.distributed.graphs import Lazy, combined, later, runs, shared
+from boxwood.distributed.survey import Survey, survey
+from boxwood.errors import BoxwoodError
+from boxwood.growing.summed.bins import Bins
+from boxwood.growing.summed.blocks import SAMPLE_SEED, Block, tickets
+from boxwood.runtime.arrays import Array, Floats
+
+TARGET, WEIGHT = "__boxwood_target__", "__boxwood_weight__"
+MOST_ROWS = 2_000_000_000
+# What one worker takes on alone: a whole table, the sample for bin edges, or a node to finish.
+ROWS_PER_TASK, FEWEST_ROWS_PER_TASK, CELLS_PER_TASK = 200_000, 2_000, 4_000_000
+# Coded partitions are joined into blocks, since each block sends its own sums.
+FEWEST_CELLS_PER_BLOCK, MOST_CELLS_PER_BLOCK, BLOCKS_WANTED = 1 << 23, 1 << 25, 32
+TASKS_PER_BLOCK = 10  # at most, in rows: a pass takes some 40 bytes for each row of a block
+
+
+class Rows(NamedTuple):
+    """Encoded."""
+
+    table: Array
+    target: Array
+    weight: Floats | None
+
+
+class SpreadTable:
+    """Making one reads the target, and then the whole frame; `blocks` reads it once more."""
+
+    def __init__(self, X: Any, y: Any, weight: Any, categorical_features: Any, classifies: bool, most: int) -> None:
+        added = {TARGET: _one_column(y, "y")} | (
+            {} if weight is None else {WEIGHT: _one_column(weight, "sample_weight")}
+        )
+        frame = X.assign(**added)  # in one graph, so that the rows stay together whatever it does
+        sizes = np.array(dask.compute(*(later(_sizes, part) for part in frame[list(added)].to_delayed())))
+        self.n_rows, self.n_counted = map(int, sizes.sum(axis=0))
+        self._check_size(width := len(X.columns))
+        filled = np.flatnonzero(sizes[:, 0]).tolist()
+        partitions = frame.to_delayed()
+        self.parts, self.lengths = [partitions[number] for number in filled], sizes[filled, 0].tolist()
+        self.first_rows = np.cumsum([0, *self.lengths[:-1]]).tolist()
+
+        sample_rows = min(ROWS_PER_TASK, max(FEWEST_ROWS_PER_TASK, CELLS_PER_TASK // width))
+        self.rows_per_task = int(dask.config.get("boxwood.rows-per-task", sample_rows))
+        cells = int(np.clip(self.n_rows * width // BLOCKS_WANTED, FEWEST_CELLS_PER_BLOCK, MOST_CELLS_PER_BLOCK))
+        self.rows_per_block = max(1, min(cells // width, TASKS_PER_BLOCK * self.rows_per_task))
+        sample_rows = max(sample_rows, self.rows_per_task)
+        share = None if self.n_rows <= sample_rows else sample_rows / self.n_counted
+        asked = shared((categorical_features, classifies, most))
+        surveys = [later(_survey, part, number, asked) for part, number in zip(self.parts, filled, strict=True)]
+        picks = [later(_pick, part, first, share) for part, first in zip(self.parts, self.first_rows, strict=True)]
+        found, *self.picks = dask.persist(combined(Survey.plus, surveys), *picks)
+        self.survey: Survey = found.compute()
+
+    def _check_size(self, width: int) -> None:
+        if not self.n_rows or not width:
+            raise BoxwoodError(f"The table is empty: its shape is {self.n_rows, width}.")
+        if not self.n_counted:
+            raise BoxwoodError("The sum of sample_weight must be above zero: at least one row must count.")
+        if self.n_rows > MOST_ROWS:
+            raise BoxwoodError(f"The table has {self.n_rows:,} rows, and the most is {MOST_ROWS:,}. Use X.sample.")
+
+    @property
+    def fits_one_task(self) -> bool:
+        return self.n_rows <= self.rows_per_task
+
+    def sample(self) -> Lazy:
+        """`Rows`: all of them if they fit one task."""
+        return later(_stacked, self.picks, shared((self.survey.schema, self.survey.classes)))
+
+    def blocks(self, schema: Schema, bins: Bins) -> list[Lazy]:
+        """They stay on the workers for as long as the list is held."""
+        terms = shared((schema, self.survey.classes, bins))
+        coded = [later(_coded, part, terms) for part in self.parts]
+        spans = pairwise(runs(self.lengths, self.rows_per_block))
+        return list(dask.persist(*(later(_block, self.first_rows[first], coded[first:end]) for first, end in spans)))
+
+
+def _one_column(given: Any, name: str) -> Any:
+    if isinstance(given, dd.DataFrame) and len(given.columns) > 1:
+        raise BoxwoodError(f"Several outputs cannot be fitted on Dask, and {name} has {len(given.columns)} columns.")
+    if not dask.is_dask_collection(given):
+        raise BoxwoodError(f"X is a Dask frame, so {name} must be a Dask column of the same rows, such as frame['y'].")
+    return given[given.columns[0]] if isinstance(given, dd.DataFrame) else given
+
+
+def _weights(part: Any) -> Floats | None:
+    return non_negative(part[WEIGHT], "sample_weight") if WEIGHT in part.columns else None
+
+
+def _columns(part: Any) -> Any:
+    return part.drop(columns=[TARGET, WEIGHT], errors="ignore")
+
+
+def _sizes(part: Any) -> tuple[int, int]:
+    weight = _weights(part)
+    return len(part), len(part) if weight is None else int(np.count_nonzero(weight))
+
+
+def _survey(part: Any, number: int, asked: tuple[Any, bool, int]) -> Survey:
+    try:
+        return survey(_columns(part), part[TARGET], _weights(part), *asked)
+    except BoxwoodError as error:
+        raise BoxwoodError(f"In partition {number}: {error}") from None
+
+
+def _pick(part: Any, first_row: int, share: float | None) -> Any:
+    if share is None:
+        return part
+    is_drawn, weight = tickets(SAMPLE_SEED, first_row, len(part)) < share, _weights(part)
+    return part.take(np.flatnonzero(is_drawn if weight is None else is_drawn & (weight > 0)))
+
+
+def _encoded(part: Any, schema: Schema, classes: Array | None) -> Rows:
+    table, columns = (
+        encode_table(_columns(part), schema, np.arange(schema.width)),
+        target_columns(part[TARGET], len(part)),
+    )
+    target = encode_amounts(columns) if classes is None else match_labels(*encode_labels(columns), [classes])
+    return Rows(table, target[:, 0], _weights(part))
+
+
+def _joined(parts: list[Rows]) -> Rows:
+    return Rows._make(None if column[0] is None else np.concatenate(column) for column in zip(*parts, strict=True))
+
+
+def _stacked(parts: list[Any], terms: tuple[Schema, Array | None]) -> Rows:
+    return _joined([_encoded(part, *terms) for part in parts if len(part)])
+
+
+def _coded(part: Any, terms: tuple[Schema, Array | None, Bins]) -> Rows:
+    rows = _encoded(part, *terms[:2])
+    # Copies, since a view would keep the whole partition in memory.
+    return Rows(terms[2].code(rows.table), rows.target.copy(), rows.weight)
+
+
+def _block(first_row: int, parts: list[Rows]) -> Block:
+    return Block(first_row, *_joined(parts))
+
+
+def as_labels(codes: Array, classes: Array | None) -> Any:
+    """An encoded target as a `y` that has all the classes in their own type."""
+    return (
+        codes
+        if classes is None
+        else pd.Series(pd.Categorical.from_codes(codes, pd.Index(classes, object if classes.dtype == object else None)))
+    )

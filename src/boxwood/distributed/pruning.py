@@ -1,0 +1,52 @@
+"""The pruning methods that need rows held out, with those rows scored where they lie."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from boxwood.distributed.graphs import combined, later, shared
+from boxwood.distributed.learner import SpreadLearner
+from boxwood.growing.sample import Sample
+from boxwood.growing.summed.bins import Bins
+from boxwood.growing.summed.blocks import Block, Choice
+from boxwood.shaping.bottom_up import prune_reduced_error
+from boxwood.shaping.held_out import Losses, node_losses
+from boxwood.shaping.pruning import HELD_OUT_PART, Pruning
+from boxwood.shaping.size_selection import Trial, prune_by_validation
+from boxwood.tree.structure import Tree
+
+Scored = tuple[Losses, float, int]
+
+
+def grow_pruned(learner: SpreadLearner, pruning: Pruning, side_by_side: int) -> Tree:
+    if pruning.method == "reduced_error":
+        trial = _trial(learner, Choice(HELD_OUT_PART))
+        return prune_reduced_error(trial.tree, trial.losses)
+    tree = learner.grow(Choice())
+    if pruning.method != "cost_complexity":
+        return pruning.apply(tree, None, None, 1)
+    n_folds, is_lenient = int(pruning.cv), pruning.rule == "one_se"
+    return prune_by_validation(
+        tree, lambda fold: _trial(learner, Choice(n_folds, fold)), n_folds, side_by_side, is_lenient
+    )
+
+
+def _trial(learner: SpreadLearner, choice: Choice) -> Trial:
+    tree = learner.grow(choice)
+    task = shared((tree, learner.outline, learner.bins, choice._replace(is_held_out=True)))
+    return Trial(tree, *combined(_plus, [later(_score, block, task) for block in learner.blocks]).compute())
+
+
+def _score(block: Block, task: tuple[Tree, Sample, Bins, Choice]) -> Scored:
+    tree, outline, bins, choice = task
+    weight = choice.weights(block)
+    rows = np.flatnonzero(weight)
+    if not len(rows):
+        return Losses(*np.zeros((2, tree.node_count, 2))), 0.0, 0
+    table = bins.decode(block.codes.take(rows, axis=0))
+    held_out = replace(outline, table=table, target=block.target[rows, None], weight=weight[rows])
+    return node_losses(tree, held_out), float(weight.sum()), len(rows)
+
+
+def _plus(own: Scored, other: Scored) -> Scored:
+    return Losses._make(map(np.add, own[0], other[0])), own[1] + other[1], own[2] + other[2]

@@ -1,0 +1,129 @@
+"""What the partitions of a table must agree on: the columns' kinds and categories, and the classes."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxwood.data.cells import Cells
+from boxwood.data.encoding import learn_table
+from boxwood.data.schema import LEVELLED, NUMBERS, TEMPORAL, Column, ColumnKind, Schema, Value
+from boxwood.data.targets import encode_amounts, encode_labels, target_columns
+from boxwood.errors import BoxwoodError
+from boxwood.growing.sample import Sample
+from boxwood.runtime.arrays import Array, Flags, Floats
+from boxwood.runtime.hashing import number_values
+
+MOST_CATEGORIES = 65_535
+
+
+class Survey(NamedTuple):
+    """Of some partitions that have rows."""
+
+    schema: Schema
+    distinct: list[Floats | None]  # by column, but None where there are more than `most_values`, or categories
+    has_missing: Flags
+    has_values: Flags
+    most_values: int
+    classes: Array | None
+    totals: Array  # the weight of each class, or of all rows
+    ends: Floats  # of a regression target
+    heaviest: float
+    has_whole_weights: bool
+
+    def plus(self, other: "Survey") -> "Survey":
+        columns = {
+            index: _column_for_both(self, other, index) for index in self.schema.others.keys() | other.schema.others
+        }
+        classes, totals = None, self.totals[:1] + other.totals[:1]
+        if self.classes is not None and other.classes is not None:
+            [labels], [classes] = _labels_for_both(self.classes, other.classes)
+            totals = np.bincount(labels, np.concatenate((self.totals, other.totals))).astype(np.float64)
+        ends = np.concatenate((self.ends, other.ends))
+        return Survey(
+            replace(self.schema, others={index: own for index, own in sorted(columns.items()) if own != NUMBERS}),
+            [_union(*pair, self.most_values) for pair in zip(self.distinct, other.distinct, strict=True)],
+            self.has_missing | other.has_missing,
+            self.has_values | other.has_values,
+            self.most_values,
+            classes,
+            totals,
+            np.array([ends.min(), ends.max()]),
+            max(self.heaviest, other.heaviest),
+            self.has_whole_weights and other.has_whole_weights,
+        )
+
+
+def survey(X: Any, y: Any, weight: Floats | None, categorical_features: Any, classifies: bool, most: int) -> Survey:
+    table, schema = learn_table(X, categorical_features)
+    for index, column in schema.others.items():
+        _check_count(len(column.levels), schema.name(index))
+    columns, missing = target_columns(y, len(table)), np.isnan(table)
+    weights = np.ones(len(table)) if weight is None else weight
+    if classifies:
+        labels, [classes] = encode_labels(columns)
+        _check_count(len(classes), "y")
+        totals, ends = np.bincount(labels[:, 0], weights), np.zeros(2)
+    else:
+        amounts = encode_amounts(columns)
+        classes, totals, ends = None, weights.sum(keepdims=True), np.array([amounts.min(), amounts.max()])
+    counted = table if weights.all() else table[weights > 0]
+    distinct = [
+        np.empty(0) if is_category else _few_values(cells, most)
+        for cells, is_category in zip(counted.T, schema.n_categories > 0, strict=True)
+    ]
+    is_whole = not weights.any() or Sample(None, schema, table, weights).rows_per_weight() == 1
+    gaps = missing.any(axis=0), ~missing.all(axis=0)
+    return Survey(schema, distinct, *gaps, most, classes, totals, ends, float(weights.max()), is_whole)
+
+
+def _few_values(cells: Array, most: int) -> Floats | None:
+    if len(np.unique(cells[: 2 * most + 2])) > most + 1:
+        return None
+    cells = cells.astype(np.float64) + 0.0  # which makes -0.0 the same bits as 0.0
+    cells = cells[~np.isnan(cells)]
+    found = number_values(cells.view(np.int64), most)
+    return None if found is None else np.sort(cells[found.first_rows])
+
+
+def _union(own: Floats | None, other: Floats | None, most: int) -> Floats | None:
+    both = None if own is None or other is None else np.union1d(own, other)
+    return None if both is None or len(both) > most else both
+
+
+def _labels_for_both(own: Array, other: Array) -> tuple[Any, list[Array]]:
+    is_alike = (own.dtype.kind in "iuf") == (other.dtype.kind in "iuf")
+    both = np.concatenate((own, other), dtype=None if is_alike else object)
+    labels, classes = encode_labels([Cells(ColumnKind.CATEGORY, both).coded()])
+    _check_count(len(classes[0]), "y")
+    return labels.T, classes
+
+
+def _column_for_both(first: Survey, second: Survey, index: int) -> Column:
+    own, other, name = first.schema.column(index), second.schema.column(index), first.schema.name(index)
+    if own == other or not second.has_values[index]:
+        return own
+    if not first.has_values[index]:
+        return other
+    if own.kind == other.kind == ColumnKind.CATEGORY:
+        levels = Cells(own.kind, np.array([*own.levels, *other.levels], object)).sorted().values
+        _check_count(len(levels), name)
+        return Column(own.kind, tuple(levels.tolist()))
+    if own.kind in TEMPORAL and other.kind in TEMPORAL:
+        return Column(ColumnKind.DATETIME)
+    if not {own.kind, other.kind} & {*LEVELLED, *TEMPORAL}:
+        return NUMBERS
+    holds = "other ordered categories" if own.kind == other.kind else f"a {own.kind}"
+    raise BoxwoodError(
+        f"Column {name!r} holds {holds} in one partition than in another. Give it one type."
+        if own.kind == other.kind
+        else f"Column {name!r} holds {holds} in one partition and a {other.kind} in another. Give it one type."
+    )
+
+
+def _check_count(count: int, name: Value) -> None:
+    if count > MOST_CATEGORIES:
+        raise BoxwoodError(
+            f"Column {name!r} has more than {MOST_CATEGORIES:,} different values, the most for categories or classes "
+            "on Dask. If it only identifies rows, leave it out."
+        )

@@ -1,0 +1,113 @@
+"""`fit` of CART and of the forests, given a Dask frame."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+
+from boxwood.data.encoding import Encoded
+from boxwood.data.schema import Schema
+from boxwood.data.targets import target_names
+from boxwood.distributed.frames import Rows, SpreadTable, as_labels
+from boxwood.distributed.graphs import later, shared
+from boxwood.distributed.learner import SpreadLearner
+from boxwood.distributed.pruning import grow_pruned
+from boxwood.errors import BoxwoodError
+from boxwood.growing.bagging.planting import grow_each
+from boxwood.growing.sample import Sample
+from boxwood.growing.summed.blocks import Choice
+from boxwood.runtime.arrays import Array
+from boxwood.runtime.threads import thread_count
+
+Estimator = TypeVar("Estimator")
+
+DEFAULT_BINS, MOST_BINS = 256, 65_535
+# Trees that are grown at once keep the workers busy while one of them is searched. Each has its own sums in flight.
+MOST_AT_ONCE = 4
+
+_NEEDS_ROWS = "needs a node's rows themselves, and the workers send only their sums"
+_PER_ROW = "would bring a figure for every row to this process"
+_REFUSED: dict[str, tuple[tuple[Any, ...], str]] = {
+    "splits": (("linear", "quadratic"), _NEEDS_ROWS),
+    "splitter": (("random",), _NEEDS_ROWS),
+    "criterion": (("absolute_error",), _NEEDS_ROWS),
+    "class_weight": (
+        ("balanced_subsample",),
+        "is not done there. Use 'balanced', which on many rows is nearly the same",
+    ),
+}
+
+
+def fit_on_dask(estimator: Estimator, X: Any, y: Any, sample_weight: Any) -> Estimator:
+    _fit(estimator, X, y, sample_weight)
+    return estimator
+
+
+def _fit(model: Any, X: Any, y: Any, sample_weight: Any) -> Any:
+    model.check_parameters()
+    _refuse_options(model)
+    max_bins = int(model.max_bins or DEFAULT_BINS)
+    table = SpreadTable(X, y, sample_weight, model.categorical_features, is_classifier(model), max_bins)
+    survey = table.survey
+    schema = replace(survey.schema, targets=target_names(y._meta))
+    outline, classes = _outline(model, table, schema)
+    if table.fits_one_task:
+        job = shared((clone(model).set_params(max_bins=max_bins), schema, survey.classes))
+        trees, arrays, schema = later(_fit_whole, table.sample(), job).compute()
+        return model.restore(trees, arrays, replace(schema, targets=outline.schema.targets), classes)
+
+    is_forest, at_once = hasattr(model, "n_estimators"), min(MOST_AT_ONCE, thread_count(model.n_jobs))
+    settings = replace(model.settings_for(outline, table.n_rows), max_bins=max_bins)
+    learner = SpreadLearner(table, outline, settings, model.ccp_alpha, is_forest)
+    schema = replace(learner.outline.schema, targets=schema.targets)
+    if not is_forest:
+        return model.adopt(grow_pruned(learner, model.pruning_options(), at_once), schema, classes)
+    seeds, rates = model.draw_seeds(), _rates(model, table, outline) if model.bootstrap else None
+    with model.reporting(len(seeds)):
+        trees = grow_each(lambda _, seed: learner.grow(Choice(bag_seed=seed, rates=rates), seed), seeds, at_once)
+    return model.restore(trees, {"seeds": seeds}, schema, classes)
+
+
+def _refuse_options(model: Any) -> None:
+    """Whatever the table's size, so that a trial on a few rows fails as the real fit would."""
+    given = model.get_params()
+    found = [
+        (name, why)
+        for name, (values, why) in _REFUSED.items()
+        if isinstance(given.get(name), str) and given[name] in values
+    ]
+    found += [("oob_score", _PER_ROW)] * bool(given.get("oob_score"))
+    found += [("warm_start", "would need the bins of the earlier fit")] * bool(given.get("warm_start"))
+    if given.get("pruning") == "cost_complexity" and not isinstance(model.cv, int | np.integer):
+        raise BoxwoodError("On a Dask frame, cv must be a number of folds: a splitter would list every row here.")
+    if (model.max_bins or 0) > MOST_BINS or ("n_estimators" in given and model.max_bins is None):
+        found.append(("max_bins", f"is beyond a fit that is always binned. Give a number up to {MOST_BINS:,}"))
+    for name, why in found:
+        raise BoxwoodError(f"{name}={given[name]!r} cannot be used on a Dask frame: it {why}.")
+
+
+def _outline(model: Any, table: SpreadTable, schema: Schema) -> tuple[Sample, list[Array]]:
+    """A row per class with the class's weight, or the two ends of the target: all that the parameters refer to."""
+    survey = table.survey
+    y = survey.ends if survey.classes is None else as_labels(np.arange(len(survey.classes)), survey.classes)
+    outline, classes = model.outline_of(schema, y, None if survey.classes is None else survey.totals)
+    if (emphasis := outline.emphasis()) is not None and not emphasis.all():
+        name = "class_weight" if outline.class_weight is not None and not outline.class_weight.all() else "costs"
+        raise BoxwoodError(f"On a Dask frame, {name} cannot make a class count for nothing. Filter out its rows.")
+    return outline, classes
+
+
+def _fit_whole(rows: Rows, job: tuple[Any, Schema, Array | None]) -> tuple[Any, ...]:
+    model, schema, classes = job
+    table = Encoded(np.array(rows.table, order="F"), schema)
+    model = clone(model).fit(table, as_labels(rows.target, classes), rows.weight)
+    return *model.stored(), model.schema_
+
+
+def _rates(model: Any, table: SpreadTable, outline: Sample) -> Array:
+    """As in memory, sample and class weights set a row's chance of being drawn."""
+    totals = table.survey.totals
+    size = model.bag_size(table.n_counted, totals.sum() if table.survey.has_whole_weights else table.n_counted)
+    chances = np.ones(len(totals)) if outline.class_weight is None else outline.class_weight[0]
+    return np.asarray(chances * (size / (chances @ totals)))

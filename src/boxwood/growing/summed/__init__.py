@@ -1,0 +1,1 @@
+"""Growing CART from sums by bin, for rows that are kept in many blocks."""

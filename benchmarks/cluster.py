@@ -53,7 +53,7 @@ def fit_boxwood(paths, model=None):
 def fit_xgboost(paths):
     from xgboost.dask import DaskXGBClassifier
 
-    frame, model = dd.read_parquet(paths), DaskXGBClassifier(n_estimators=1, max_depth=DEPTH, max_bin=BINS)
+    frame, model = dd.read_parquet(paths).persist(), DaskXGBClassifier(n_estimators=1, max_depth=DEPTH, max_bin=BINS)
     booster = model.fit(frame[NAMES], frame["y"]).get_booster()
     return lambda X: booster.inplace_predict(X) > 0.5
 

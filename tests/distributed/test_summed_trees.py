@@ -217,6 +217,22 @@ def test_bad_tables_get_clear_errors():
             fit(*arguments)
 
 
+def test_a_frame_read_from_parquet_and_filtered(tmp_path):
+    frame = customers(900)
+    dd.from_pandas(frame, npartitions=9).to_parquet(tmp_path)
+    lazy = dd.read_parquet(tmp_path)
+    lazy, frame = lazy[lazy["count"] > 2], frame[frame["count"] > 2]
+    in_memory = bw.DecisionTreeClassifier(max_bins=256).fit(frame[COLUMNS], frame["tier"])
+    assert_same_tree(bw.DecisionTreeClassifier().fit(lazy[COLUMNS], lazy["tier"]).tree_, in_memory.tree_)
+
+
+def test_a_frame_that_changes_between_readings_is_refused():
+    frame, sizes = customers(100), iter(range(50, 100))
+    lazy = dd.from_map(lambda _: frame[: next(sizes)], [0], meta=frame[:0])
+    with pytest.raises(bw.BoxwoodError, match="other rows"):
+        bw.DecisionTreeClassifier().fit(lazy[COLUMNS], lazy["tier"])
+
+
 def test_a_target_that_is_partitioned_differently_is_matched_by_index():
     frame = customers(300)
     X, y = dd.from_pandas(frame[COLUMNS], npartitions=3), dd.from_pandas(frame["tier"], npartitions=5)

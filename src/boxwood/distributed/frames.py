@@ -43,13 +43,14 @@ class SpreadTable:
             {} if weight is None else {WEIGHT: _one_column(weight, "sample_weight")}
         )
         frame = X.assign(**added)  # in one graph, so that the rows stay together whatever it does
-        sizes = np.array(dask.compute(*(later(_sizes, part) for part in frame[list(added)].to_delayed())))
+        with dask.config.set({"optimization.tune.active": False}):  # it joins partitions where few columns are read
+            partitions, light = frame.to_delayed(), frame[list(added)].to_delayed()
+        sizes = np.array(dask.compute(*(later(_sizes, part) for part in light)))
         self.n_rows, self.n_counted = map(int, sizes.sum(axis=0))
         self._check_size(width := len(X.columns))
-        filled = np.flatnonzero(sizes[:, 0]).tolist()
-        partitions = frame.to_delayed()
-        self.parts, self.lengths = [partitions[number] for number in filled], sizes[filled, 0].tolist()
+        self.lengths = sizes[:, 0].tolist()
         self.first_rows = np.cumsum([0, *self.lengths[:-1]]).tolist()
+        self.parts = [later(_unchanged, part, length) for part, length in zip(partitions, self.lengths, strict=True)]
 
         sample_rows = min(ROWS_PER_TASK, max(FEWEST_ROWS_PER_TASK, CELLS_PER_TASK // width))
         self.rows_per_task = int(dask.config.get("boxwood.rows-per-task", sample_rows))
@@ -58,7 +59,9 @@ class SpreadTable:
         sample_rows = max(sample_rows, self.rows_per_task)
         share = None if self.n_rows <= sample_rows else sample_rows / self.n_counted
         asked = shared((categorical_features, classifies, most))
-        surveys = [later(_survey, part, number, asked) for part, number in zip(self.parts, filled, strict=True)]
+        surveys = [
+            later(_survey, part, number, asked) for number, part in enumerate(self.parts) if self.lengths[number]
+        ]
         picks = [later(_pick, part, first, share) for part, first in zip(self.parts, self.first_rows, strict=True)]
         found, *self.picks = dask.persist(combined(Survey.plus, surveys), *picks)
         self.survey: Survey = found.compute()
@@ -82,9 +85,12 @@ class SpreadTable:
     def blocks(self, schema: Schema, bins: Bins) -> list[Lazy]:
         """They stay on the workers for as long as the list is held."""
         terms = shared((schema, self.survey.classes, bins))
-        coded = [later(_coded, part, terms) for part in self.parts]
-        spans = pairwise(runs(self.lengths, self.rows_per_block))
-        return list(dask.persist(*(later(_block, self.first_rows[first], coded[first:end]) for first, end in spans)))
+        filled = np.flatnonzero(self.lengths).tolist()
+        coded = [later(_coded, self.parts[number], terms) for number in filled]
+        spans = pairwise(runs([self.lengths[number] for number in filled], self.rows_per_block))
+        return list(
+            dask.persist(*(later(_block, self.first_rows[filled[first]], coded[first:end]) for first, end in spans))
+        )
 
 
 def _one_column(given: Any, name: str) -> Any:
@@ -106,6 +112,12 @@ def _columns(part: Any) -> Any:
 def _sizes(part: Any) -> tuple[int, int]:
     weight = _weights(part)
     return len(part), len(part) if weight is None else int(np.count_nonzero(weight))
+
+
+def _unchanged(part: Any, length: int) -> Any:
+    if len(part) != length:
+        raise BoxwoodError("The Dask frame gave other rows when it was read again. Persist it, or save it, first.")
+    return part
 
 
 def _survey(part: Any, number: int, asked: tuple[Any, bool, int]) -> Survey:

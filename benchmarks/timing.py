@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 
 
-def best_time(job, seconds=1.5, most=200):
-    """The best of as many runs as fit in the time: at least three, unless they take over three seconds in all."""
+def best_time(job, seconds=1.5, most=200, enough=3.0):
+    """The best of as many runs as fit in the time: at least three, unless they take over `enough` in all."""
     times = []
-    while len(times) < most and sum(times) < (seconds if len(times) >= 3 else 3):
+    while len(times) < most and sum(times) < (seconds if len(times) >= 3 else enough):
         start = time.perf_counter()
         job()
         times.append(time.perf_counter() - start)

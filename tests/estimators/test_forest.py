@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn import ensemble
 
 import boxwood as bw
-from boxwood.growing.bagging import depth_first
+from boxwood.growing.bagging import dense
 from boxwood.runtime.progress import watch_progress
 from boxwood.tree.checks import check_tree
 
@@ -52,6 +52,36 @@ def test_every_split_of_a_binned_tree_is_the_exact_growers_best(seed, criterion)
         assert tree.gain[node] * weight.sum() == pytest.approx(stump.gain[0] * weight[rows].sum(), abs=1e-9)
 
 
+@settings(max_examples=150)
+@given(samples.seeds, st.sampled_from(BINNED), st.sampled_from([{}, {"min_samples_leaf": 3}, {"splitter": "random"}]))
+def test_a_sparse_table_gives_the_trees_of_its_dense_copy(seed, criterion, options):
+    rng = np.random.default_rng(seed)
+    X = samples.table(rng, rng.integers(2, 250), 8)
+    X[(rng.random(X.shape) < rng.random(8)) | (np.arange(len(X)) == 0)[:, None]] = 0
+    y, weight = samples.target(rng, criterion, X), rng.integers(1, 4, len(X))
+    y = y if criterion in samples.CLASSIFYING else y + rng.normal(size=len(y))  # so that no gains tie
+    thin, full = (
+        forest_for(criterion, 3, max_features=3, max_depth=4, **options).fit(layout(X), y, weight).forest_.trees
+        for layout in (sparse.csr_array, np.asarray)
+    )
+    for ours, theirs in zip(thin, full, strict=True):
+        check_tree(ours)
+        assert ours.gain[0] == pytest.approx(theirs.gain[0])
+        if ours.n_node_samples.min() > 5:
+            assert ours.threshold.tolist() == theirs.threshold.tolist()
+
+
+@pytest.mark.parametrize("max_bins", [2, 16, 256])
+def test_a_sparse_forest_routes_rows_as_it_counted_them(max_bins):
+    thin = sparse.csr_array(np.where(np.abs(X) < 0.5, 0, np.where(X > 2, np.nan, X)))
+    costs = [[0, 0.3, 1], [0.7, 0, 1.1], [1, 3, 0]]
+    model = bw.RandomForestClassifier(5, max_bins=max_bins, costs=costs, random_state=0).fit(thin, label)
+    for tree, rows, leaves in zip(model.forest_.trees, model.estimators_samples_, model.apply(thin).T, strict=True):
+        counts = np.bincount(leaves[rows], minlength=tree.node_count)
+        np.testing.assert_allclose(counts, tree.sample_weight * (tree.n_children == 0))
+        assert len(np.unique(tree.threshold[tree.feature == 0])) <= max(max_bins, 3)
+
+
 @settings(max_examples=100)
 @given(
     samples.seeds,
@@ -81,7 +111,7 @@ def test_a_forest_answers_with_the_mean_of_its_trees_and_counts_its_bags(seed, c
 def test_large_tables_whose_codes_are_moved_and_whose_growth_is_resumed():
     X = np.random.default_rng(0).integers(0, 200, (30_000, 13)).astype(float)
     y = (X[:, 0] + X[:, 12] + X[:, 5] % 7) // 60
-    assert X.size > depth_first.CACHED_BYTES
+    assert X.size > dense.CACHED_BYTES
     model = bw.RandomForestClassifier(1, bootstrap=False, random_state=0).fit(X, y)
     assert model.score(X, y) == 1
     chain = np.arange(250.0).repeat(1700)[:, None].repeat(2, axis=1)

@@ -1,11 +1,15 @@
+from unittest import mock
+
 import naive
 import numpy as np
 import pytest
 from hypothesis import given, settings
+from hypothesis import strategies as st
 from samples import CLASSIFYING, CRITERIA, seeds, table, target, tree_for
 from scipy import sparse
 from sklearn import tree as sklearn_tree
 
+import boxwood as bw
 from boxwood.runtime.progress import watch_progress
 from boxwood.tree.structure import NODE_ARRAYS
 
@@ -162,6 +166,19 @@ def test_max_bins_is_exact_where_values_are_few():
     rng = np.random.default_rng(0)
     X, y = rng.integers(0, 12, (500, 3)), rng.integers(0, 2, 500)
     naive.assert_same_tree(tree_for("gini", max_bins=12).fit(X, y).tree_, tree_for("gini").fit(X, y).tree_)
+
+
+@settings(max_examples=60)
+@given(seeds, st.sampled_from([{}, {"max_leaf_nodes": 9}, {"splitter": "random"}, {"pruning": "reduced_error"}]))
+def test_sorting_only_the_drawn_columns_gives_the_same_tree(seed, options):
+    rng = np.random.default_rng(seed)
+    X, criterion = table(rng, rng.integers(9, 200), 60), rng.choice(["gini", "squared_error"])
+    X[:, rng.random(60) < rng.choice([0, 0.95])] = 1
+    model = tree_for(criterion, max_features=int(rng.integers(1, 6)), random_state=0, **options)
+    y = target(rng, criterion, X)
+    short = bw.export_text(model.fit(X, y))
+    with mock.patch("boxwood.growing.cart.COLUMNS_PER_DRAWN", 61):
+        assert bw.export_text(model.fit(X, y)) == short
 
 
 def test_max_features_draws_evenly_from_the_columns_that_vary():

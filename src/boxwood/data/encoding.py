@@ -14,7 +14,7 @@ from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import run_tasks, thread_count
 
 EXACT_INTEGERS = 2**53
-# From this many rows, columns are encoded side by side.
+# From this many rows, columns are encoded side by side. Below, a frame's plain numbers are taken all at once.
 ROWS_FOR_THREADS = 20_000
 _TRUTH = {"true": 1.0, "false": 0.0}
 
@@ -73,7 +73,8 @@ def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1
                 with_integers[index] = cells
         _encode(cells, columns[index], plain.name(index), table[:, index])
 
-    run_tasks(learn, range(width), _threads(n_rows, n_jobs))
+    done = _copy_numbers(source, {index: index for index in range(width) if index not in forced}, table, True)
+    run_tasks(learn, (index for index in range(width) if index not in done), _threads(n_rows, n_jobs))
     for index in sorted(with_integers):
         _notice_merged_integers(with_integers[index], plain.name(index))
     return table, Schema(width, source.names, {i: column for i, column in enumerate(columns) if column != NUMBERS})
@@ -102,7 +103,9 @@ def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -
         cells = source.cells(index if places is None else places[index])
         unseen[place] = _encode(cells, column, schema.name(index), table[:, place])
 
-    run_tasks(encode, range(len(wanted)), _threads(n_rows, n_jobs))
+    numeric = ((place, index) for place, index in enumerate(wanted.tolist()) if index not in schema.others)
+    done = _copy_numbers(source, {places[index] if places else index: place for place, index in numeric}, table, False)
+    run_tasks(encode, (place for place in range(len(wanted)) if place not in done), _threads(n_rows, n_jobs))
     if any(unseen):
         counts = {schema.name(index): own for index, own in zip(wanted.tolist(), unseen, strict=True) if own}
         warnings.warn(UnseenCategories(counts), stacklevel=2)
@@ -134,6 +137,21 @@ def decode_value(cell: float, column: Column) -> Any:
         if column.kind == ColumnKind.BOOLEAN
         else float(cell)
     )
+
+
+def _copy_numbers(source: Source, homes: dict[int, int], table: Floats, is_careful: bool) -> set[int]:
+    """`homes` maps the source's columns to the table's. Returns those of the table that are now filled.
+
+    If it `is_careful`, that is without any that may have lost digits.
+    """
+    if source.library == "numpy" or len(table) >= ROWS_FOR_THREADS:
+        return set()
+    taken, block = source.number_block(list(homes))
+    filled = np.array([homes[place] for place in taken], np.intp)
+    table[:, slice(None) if len(filled) == table.shape[1] else filled] = block
+    if is_careful:
+        filled = filled[(np.fmax.reduce(block) < EXACT_INTEGERS) & (np.fmin.reduce(block) > -EXACT_INTEGERS)]
+    return set(filled.tolist())
 
 
 def _threads(n_rows: int, n_jobs: int | None) -> int:

@@ -10,7 +10,10 @@ import numpy as np
 from boxwood.data.cells import Cells, cells_of, library_of
 from boxwood.data.schema import ColumnKind, Value, plain_value
 from boxwood.errors import BoxwoodError, listed
-from boxwood.runtime.arrays import Flags
+from boxwood.runtime.arrays import Array, Flags
+
+FEWEST_FOR_A_BLOCK = 4
+_POLARS_NUMBERS = {"Float64", "Float32", "Int64", "Int32", "Int16", "Int8", "UInt32", "UInt16", "UInt8"}
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,8 @@ class Source:
 
     def cells(self, index: int) -> Cells:
         if self.library == "pandas":
-            return cells_of(self.data.iloc[:, index])
+            label = self.data.columns[index]
+            return cells_of(self.data[label] if type(label) is str else self.data.iloc[:, index])  # twice as fast
         if self.library == "polars":
             return cells_of(self.data.to_series(index))
         column = self.data[:, index]
@@ -43,6 +47,20 @@ class Source:
             dtype = dtypes.pop()
             return self.data.to_numpy() if not dtypes and isinstance(dtype, np.dtype) and dtype.kind in "fiu" else None
         return self.data if self.library == "numpy" and self.data.dtype.kind in "fiu" else None
+
+    def number_block(self, places: list[int]) -> tuple[list[int], Array]:
+        """Which of a frame's columns at these places hold plain numbers, and their cells, in one step."""
+        dtypes, is_pandas = self.data.dtypes, self.library == "pandas"
+        if is_pandas:
+            dtypes = dtypes.tolist()
+            plain = [at for at in places if isinstance(dtypes[at], np.dtype) and dtypes[at].kind in "fiu"]
+        else:
+            plain = [at for at in places if type(dtypes[at]).__name__ in _POLARS_NUMBERS]
+        if len(plain) < FEWEST_FOR_A_BLOCK:
+            return [], np.empty((self.shape[0], 0))
+        if plain == list(range(len(dtypes))):
+            return plain, self.data.to_numpy()
+        return plain, (self.data.take(plain, axis=1) if is_pandas else self.data[:, plain]).to_numpy()
 
 
 def is_sparse(thing: object) -> bool:

@@ -99,7 +99,7 @@ class TreeModel(Model):
 
     def decision_path(self, X: Any, check_input: bool = True) -> Any:
         """A sparse matrix, rows by nodes, that marks the nodes each row passes."""
-        return paths(fitted_tree(self), self.apply(X))
+        return paths([fitted_tree(self)], self.apply(X))
 
     def get_depth(self) -> int:
         return fitted_tree(self).max_depth

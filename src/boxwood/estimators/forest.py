@@ -199,10 +199,8 @@ class ForestModel(Model):
 
     def decision_path(self, X: Any) -> tuple[Any, Ints]:
         """A sparse matrix, rows by the nodes of all trees, and where each tree's columns begin in it."""
-        from scipy.sparse import hstack
-
-        leaves = self.apply(X).T
-        return hstack(list(map(paths, self.forest_.trees, leaves)), format="csr"), self.forest_.starts
+        leaves = self.apply(X)
+        return paths(self.forest_.trees, leaves), self.forest_.starts
 
     @property
     def estimators_(self) -> list[TreeModel]:

@@ -61,7 +61,7 @@ def edges_between(table: Any, schema: Schema, rows: dict[int, Ints]) -> dict[int
     """By column, the thresholds between pairs of rows."""
     matrix = as_matrix(table)
     return {
-        column: cut_points(schema, np.full(len(pairs), column), *(_cells(matrix, ends, column) for ends in pairs.T))
+        column: cut_points(schema, np.full(len(pairs), column), *(cells_at(matrix, ends, column) for ends in pairs.T))
         for column, pairs in rows.items()
     }
 
@@ -71,14 +71,14 @@ def _levels(grown: Grown, matrix: Matrix) -> Levels:
         return Levels()
     node, row, child = grown.levels.T
     order = np.argsort(node, kind="stable")  # best-first growth splits nodes out of order
-    codes = _cells(matrix, row, grown.made["column"][node]).astype(np.int32)
+    codes = cells_at(matrix, row, grown.made["column"][node]).astype(np.int32)
     return Levels(node[order], codes[order], child[order])
 
 
 def _thresholds(made: Array, matrix: Matrix, schema: Schema, edge_values: dict[int, Floats]) -> Floats:
     cut = np.flatnonzero((made["column"] >= 0) & ~made["by_category"])
     columns, high_rows = made["column"][cut], made["high_row"][cut]
-    low, high = _cells(matrix, made["low_row"][cut], columns), _cells(matrix, high_rows, columns)
+    low, high = cells_at(matrix, made["low_row"][cut], columns), cells_at(matrix, high_rows, columns)
     points = cut_points(schema, columns, low, high)
     for column in edge_values.keys() & set(columns.tolist()) if edge_values else ():
         _snap_to_edges(points, np.flatnonzero(columns == column), low, high, edge_values[column])
@@ -87,7 +87,7 @@ def _thresholds(made: Array, matrix: Matrix, schema: Schema, edge_values: dict[i
     return thresholds
 
 
-def _cells(matrix: Matrix, rows: Ints, columns: Ints | int) -> Floats:
+def cells_at(matrix: Matrix, rows: Ints, columns: Ints | int) -> Floats:
     cells = np.empty(len(rows))
     _read_cells(matrix, np.array(rows, np.int32), np.full(len(rows), columns, np.int32), cells)
     return cells

@@ -6,7 +6,7 @@ import numpy as np
 
 from boxwood.growing.lists import FLAG_BITS, MISSING, NEW_VALUE, DenseLists, Lists
 from boxwood.runtime.arrays import Flags, Floats, Ints
-from boxwood.runtime.compiling import kernel
+from boxwood.runtime.compiling import inlined, kernel
 
 
 def bin_starts(value_weights: Floats, bins: int) -> Ints:
@@ -17,6 +17,11 @@ def bin_starts(value_weights: Floats, bins: int) -> Ints:
 
 @kernel
 def _fill_bins(value_weights: Floats, weight_left: float, bins: int, starts: Ints) -> int:
+    return fill_bins(value_weights, weight_left, bins, starts)
+
+
+@inlined
+def fill_bins(value_weights: Floats, weight_left: float, bins: int, starts: Ints) -> int:
     count, in_bin = 0, 0.0
     for value in range(len(value_weights)):
         bins_left = bins - count

@@ -15,9 +15,10 @@ from boxwood.growing.formulas.rival import Rival
 from boxwood.growing.grower import Grower, Search
 from boxwood.growing.lists import DenseLists, keep_rows
 from boxwood.growing.records import COLUMN, RULES
+from boxwood.growing.redrawing import COLUMNS_PER_DRAWN, drawn_lists
 from boxwood.growing.rounds import Grown
 from boxwood.growing.sample import Sample
-from boxwood.growing.sorting import sorted_lists
+from boxwood.growing.sorting import compressed_if_thin, sorted_lists
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.tree import walks
 from boxwood.tree.routing import route
@@ -64,10 +65,14 @@ class Cart:
         self.sample, self.settings, self.reusable, self.origin = sample, settings, reusable, origin
         self.weight = sample.growth_weight()
         self.n_categories = sample.schema.n_categories
-        may_skip_zeros = not self.n_categories.any() and settings.max_bins is None
-        self.lists: Any = sorted_lists(sample.table, threads, may_skip_zeros)
+        is_binned = settings.max_bins is not None and settings.max_bins < len(sample.target)
+        is_plain = not (is_binned or self.n_categories.any())
+        table = compressed_if_thin(sample.table) if is_plain else sample.table
+        draws_few = COLUMNS_PER_DRAWN * (settings.max_features or math.inf) <= sample.schema.width
+        self.redraws = is_plain and draws_few and isinstance(table, np.ndarray)
+        self.lists: Any = None if self.redraws else sorted_lists(table, threads)
         self.edges = origin.edges if origin else {}
-        if settings.max_bins is not None:
+        if is_binned and settings.max_bins:
             rows = bin_lists(self.lists, self.n_categories > 0, settings.max_bins, sample.weights())
             self.edges = edges_between(sample.table, sample.schema, rows)
 
@@ -107,12 +112,18 @@ class Cart:
         tree = replace(tree, estimates=shares.reshape(tree.node_count, -1))
         return tree if grown.surplus is None else tree.collapsed(grown.surplus)
 
-    def _search(self, chosen: Flags | None, scoring: Scoring, settings: Settings, threads: int) -> Grown:
+    def _lists_of(self, chosen: Flags | None) -> Any:
         lists = self.lists._replace(entries=self.lists.entries.copy()) if self.reusable else self.lists
         if not self.reusable:
             self.lists = None  # they are the fit's largest arrays: let them go before the tree is assembled
-        if chosen is not None:
-            lists = keep_rows(lists, chosen)
+        return lists if chosen is None else keep_rows(lists, chosen)
+
+    def _search(self, chosen: Flags | None, scoring: Scoring, settings: Settings, threads: int) -> Grown:
+        lists = (
+            drawn_lists(len(scoring.criterion.rows), settings.max_features or 0)
+            if self.redraws
+            else self._lists_of(chosen)
+        )
         width, origin = self.sample.schema.width, self.origin
         columns = columns_for(settings, width)
         columns["n_values"] = lists.n_values if isinstance(lists, DenseLists) else len(self.sample.target)

@@ -4,16 +4,16 @@ Most bins hold equal weight. That alone would hide a rare class in a narrow band
 some bins are kept back, and spent wherever the target changes sharply inside another.
 """
 
-import bisect
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.growing.binning import bin_starts
-from boxwood.growing.lists import FLAG_BITS, MISSING, NEW_VALUE, position
-from boxwood.runtime.arrays import Array, Floats, Ints
-from boxwood.runtime.compiling import kernel
+from boxwood.growing.binning import fill_bins
+from boxwood.growing.lists import MISSING, NEW_VALUE, position
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.compiling import inlined, kernel
 
+MOST_BINS = 256
 KEPT_BACK = 8  # one bin in this many
 ROUNDS = 2  # a band has two ends
 # The gain of a cut inside a bin, in units of the variance there. Noise alone stays well below it.
@@ -27,20 +27,20 @@ class Signal(NamedTuple):
     amount: Floats
     weight: Floats
     width: int
-    is_even: tuple[bool, bool, bool]  # which of the first three are the same for all rows
+    is_even: bool  # whether all rows weigh the same
 
 
 def signal_of(target: Array, n_classes: int, weight: Floats) -> Signal:
     """`n_classes` is 0 for regression, whose target is centred and brought to a variance of 1."""
     is_even = bool(weight.min() == weight.max())
     if n_classes:
-        return Signal(target.astype(np.uint32), weight, weight, n_classes, (False, is_even, is_even))
+        return Signal(target.astype(np.uint32), weight, weight, n_classes, is_even)
     values = target / (np.abs(target).max() or 1.0)  # so that no square overflows
     values = values - values[0]
     values -= np.average(values, weights=weight)
     values /= np.abs(values).max() or 1.0
     values /= np.sqrt(np.average(values**2, weights=weight)) or 1.0
-    return Signal(np.zeros(len(target), np.uint32), values * weight, weight, 1, (True, False, is_even))
+    return Signal(np.zeros(len(target), np.uint32), values * weight, weight, 1, is_even)
 
 
 def variance_within(codes: Ints, signal: Signal) -> float:
@@ -57,91 +57,132 @@ def variance_within(codes: Ints, signal: Signal) -> float:
     return float((residual + 4) / (freedom + 4))  # drawn toward 1, which no variance here exceeds
 
 
-def bin_column(entries: Ints, signal: Signal, most_bins: int, first_code: int, codes: Ints) -> Ints:
-    """Number the bins of one column's sorted entries from `first_code`; a missing value gets 0.
+def bin_columns(entries: Ints, signal: Signal, most_bins: Ints, first_codes: Ints, codes: Ints) -> tuple[Ints, Ints]:
+    """Number the bins of each column's sorted entries from its first code; a missing value gets 0.
 
-    Returns the rows below and above each edge.
+    Returns the code after each column's last, and by column and code the rows below and above the bin's upper edge.
     """
-    present = entries[: bisect.bisect_left(entries, MISSING, key=lambda entry: entry & MISSING)]
-    firsts: Ints = np.empty(len(present) + 1, np.uint32)
-    firsts = firsts[: _list_values(present, firsts) + 1]
-    if len(firsts) - 1 > most_bins:
-        rows = present >> FLAG_BITS
-        parts: list[Array] = [
-            part[: len(rows)] if is_even else part.take(rows, mode="clip")
-            for part, is_even in zip(signal[:3], signal.is_even, strict=True)
-        ]
-        ordered = signal._replace(slot=parts[0], amount=parts[1], weight=parts[2])
-        value_weights = ordered.weight if len(firsts) > len(rows) else np.add.reduceat(ordered.weight, firsts[:-1])
-        starts = bin_starts(value_weights, most_bins - most_bins // KEPT_BACK)
-        firsts = _with_sharp_changes(present, firsts[np.concatenate(([0], starts, [-1]))], ordered, most_bins)
-    _write_codes(entries, firsts, first_code, codes)
-    return np.column_stack((present[firsts[1:-1] - 1], present[firsts[1:-1]])) >> FLAG_BITS
+    width, n_rows = entries.shape
+    begins, spare = np.zeros(entries.shape, np.bool_), np.empty(width, np.int64)
+    stretches = np.empty((width * min(MOST_BINS, n_rows), 2), np.int64)
+    room = np.empty(n_rows + 1, np.uint32), np.empty(n_rows), np.empty(MOST_BINS, np.int64)
+    count = _begin_even_bins(entries, signal, most_bins, *room, begins, spare, stretches)
+    _begin_at_sharp_changes(entries, stretches[:count], signal, spare, begins)
+    ends, rows = np.array(first_codes, np.int64), np.zeros((width, MOST_BINS, 2), np.int32)
+    _write_codes(entries, begins, ends, codes, rows)
+    return ends, rows
 
 
 @kernel
-def _list_values(entries: Ints, firsts: Ints) -> int:
-    """Where each value begins, and then where the last one ends."""
-    count = np.uint64(0)
-    for index in range(len(entries)):
-        firsts[count] = index
-        count += np.uint64(entries[index] & NEW_VALUE)
-    firsts[count] = len(entries)
-    return np.int64(count)  # type: ignore[return-value]
+def _begin_even_bins(
+    entries: Ints,
+    signal: Signal,
+    most_bins: Ints,
+    firsts: Ints,
+    weights: Floats,
+    starts: Ints,
+    begins: Flags,
+    spare: Ints,
+    stretches: Ints,
+) -> int:
+    """Also counts each column's `spare` bins, and lists the bins that are heavy enough to hide a sharp change."""
+    n_stretches, n_rows = 0, entries.shape[1]
+    for column in range(len(entries)):
+        own, end, count = entries[column], n_rows, np.uint64(0)
+        while end and own[end - 1] & MISSING:
+            end -= 1
+        for index in range(end):
+            firsts[count] = index
+            count += np.uint64(own[index] & NEW_VALUE)
+        firsts[count], spare[column], n_values = end, 0, np.int64(count)
+        if n_values <= most_bins[column]:
+            for value in range(1, n_values):
+                begins[column, firsts[value]] = True
+            continue
+        total = 0.0
+        for value in range(n_values):
+            weight = signal.weight[0] * (firsts[value + 1] - firsts[value]) * signal.is_even
+            for index in range(firsts[value], firsts[value if signal.is_even else value + 1]):
+                weight += signal.weight[position(own[index])]
+            weights[value] = weight
+            total += weight
+        n_starts = fill_bins(weights[:n_values], total, most_bins[column] - most_bins[column] // KEPT_BACK, starts)
+        starts[n_starts], spare[column], first = n_values, most_bins[column] - n_starts - 1, 0
+        for which in range(n_starts + 1):
+            weight = 0.0
+            for value in range(first, starts[which]):
+                weight += weights[value]
+            begins[column, firsts[first]] = first > 0
+            stretches[n_stretches, 0] = column * n_rows + firsts[first]
+            stretches[n_stretches, 1] = column * n_rows + firsts[starts[which]]
+            n_stretches += (weight > SHARP) & (starts[which] - first > 1)
+            first = starts[which]
+    return n_stretches
 
 
 @kernel
-def _write_codes(entries: Ints, firsts: Ints, first_code: int, codes: Ints) -> None:
-    for which in range(len(firsts) - 1):
-        for index in range(firsts[which], firsts[which + 1]):
-            codes[position(entries[index])] = first_code + which
-    for index in range(firsts[-1], len(entries)):
-        codes[position(entries[index])] = 0
+def _write_codes(entries: Ints, begins: Flags, ends: Ints, codes: Ints, rows: Ints) -> None:
+    for column in range(len(entries)):
+        code, own_codes, pairs, before = np.uint64(ends[column]), codes[column], rows[column], np.uint32(0)
+        for index in range(entries.shape[1]):
+            entry = entries[column, index]
+            pairs[code, 0], pairs[code, 1] = before, position(entry)  # the last to be written straddle the edge
+            code += np.uint64(begins[column, index])
+            own_codes[position(entry)], before = 0 if entry & MISSING else np.int64(code), position(entry)
+        ends[column] = code + np.uint64(1)
 
 
-def _with_sharp_changes(entries: Ints, firsts: Ints, ordered: Signal, most_bins: int) -> Ints:
+def _begin_at_sharp_changes(entries: Ints, stretches: Ints, signal: Signal, spare: Ints, begins: Flags) -> None:
     """Add the best cut inside each bin where it is sharp, the sharpest first, and then look in those again."""
-    stretches = np.column_stack((firsts[:-1], firsts[1:]))
     for rounds_left in range(ROUNDS, 0, -1):
-        places, sharpness = np.zeros(len(stretches), np.uint32), np.zeros(len(stretches))
-        _cut_bins(entries, stretches, ordered, np.empty((2, ordered.width)), places, sharpness)
-        order = np.argsort(-sharpness.astype(np.float32), kind="stable")
-        sharp = order[sharpness[order] > SHARP][: (most_bins + 1 - len(firsts)) // rounds_left]
+        places, sharpness = np.zeros(len(stretches), np.int64), np.zeros(len(stretches))
+        _cut_bins(entries.ravel(), stretches, signal, np.empty((2, signal.width)), places, sharpness)
+        sharp = np.flatnonzero(sharpness > SHARP)
         if not len(sharp):
             break
-        firsts = np.sort(np.append(firsts, places[sharp]))
-        stretches = np.column_stack((stretches[sharp, 0], places[sharp], places[sharp], stretches[sharp, 1])).reshape(
-            -1, 2
-        )
-    return firsts
+        sharp = sharp[np.lexsort((-sharpness[sharp].astype(np.float32), places[sharp] // entries.shape[1]))]
+        column = places[sharp] // entries.shape[1]
+        has_room = np.arange(len(sharp)) - np.searchsorted(column, column) < spare[column] // rounds_left
+        sharp, spare = sharp[has_room], spare - np.bincount(column[has_room], minlength=len(spare))
+        begins.flat[places[sharp]] = True
+        ends = stretches[sharp, 0], places[sharp], places[sharp], stretches[sharp, 1]
+        stretches = np.column_stack(ends).reshape(-1, 2)
+
+
+@inlined
+def _added_by(signal: Signal, row: Any) -> tuple[Any, float, float]:
+    """What is the same for all rows is not fetched."""
+    weight = signal.weight[0] if signal.is_even else signal.weight[row]
+    return (signal.slot[row], weight, weight) if signal.width > 1 else (signal.slot[0], signal.amount[row], weight)
 
 
 @kernel
-def _cut_bins(entries: Ints, stretches: Ints, ordered: Signal, sums: Floats, places: Ints, sharpness: Floats) -> None:
+def _cut_bins(entries: Ints, stretches: Ints, signal: Signal, sums: Floats, places: Ints, sharpness: Floats) -> None:
     """With L and T the sums below a cut and in the bin, and s the share of weight below, the gain is
     |L − s·T|² / (W·s·(1 − s))."""
     total, below = sums[0], sums[1]
     for which in range(len(places)):
-        start, end = stretches[which, 0], stretches[which, 1]
+        start, end = np.uint64(stretches[which, 0]), np.uint64(stretches[which, 1])
         weight = square = total_square = 0.0
-        for slot in range(ordered.width):
+        for slot in range(signal.width):
             total[slot] = below[slot] = 0.0
         for index in range(start, end):
-            total[ordered.slot[index]] += ordered.amount[index]
-            weight += ordered.weight[index]
-            square += ordered.amount[index] * ordered.amount[index] / ordered.weight[index]
-        for slot in range(ordered.width):
+            label, amount, own_weight = _added_by(signal, position(entries[index]))
+            total[label] += amount
+            weight += own_weight
+            square += amount * amount / own_weight
+        for slot in range(signal.width):
             total_square += total[slot] * total[slot]
         scatter = square - total_square / weight
         share = own = crossed = 0.0
         best, per_weight = SHARP * scatter, 1 / weight
-        for index in range(start, np.uint32(end - 1) if scatter > 1e-9 * square else start):
-            label, amount = ordered.slot[index], ordered.amount[index]
+        for index in range(start, end - np.uint64(1) if scatter > 1e-9 * square else start):
+            label, amount, own_weight = _added_by(signal, position(entries[index]))
             own += amount * (2 * below[label] + amount)
             below[label] += amount
             crossed += amount * total[label]
-            share += ordered.weight[index] * per_weight
+            share += own_weight * per_weight
             distance, spread = own - share * (2 * crossed - share * total_square), share * (1 - share)
-            if distance > best * spread and entries[index + 1] & NEW_VALUE and spread > 1e-9:
-                best, places[which] = distance / spread * (1 + 1e-9), index + 1
+            if distance > best * spread and entries[index + np.uint64(1)] & NEW_VALUE and spread > 1e-9:
+                best, places[which] = distance / spread * (1 + 1e-9), index + np.uint64(1)
                 sharpness[which] = best / scatter

@@ -17,8 +17,9 @@ from boxwood.growing.contest import keep_winners
 from boxwood.growing.criteria.choice import Scoring
 from boxwood.growing.dividing import Moves, divide, narrow_bounds, open_nodes, plan_children, share_nodes
 from boxwood.growing.formulas.rival import Rival
-from boxwood.growing.lists import DenseLists, Lists, follow_splits
+from boxwood.growing.lists import DenseLists, Lists, SparseLists, follow_splits
 from boxwood.growing.records import NODE
+from boxwood.growing.redrawing import DrawnLists, redraw
 from boxwood.growing.rounds import Rounds
 from boxwood.growing.thresholds import search_thresholds
 from boxwood.runtime.arrays import Array, Ints, Record
@@ -58,7 +59,7 @@ class Grower(Rounds):
     def __init__(
         self,
         table: Any,
-        lists: Lists,
+        lists: Any,
         n_categories: Ints,
         scoring: Scoring,
         rules: Record,
@@ -68,6 +69,7 @@ class Grower(Rounds):
         super().__init__(len(scoring.criterion.rows), scoring.value_width, rules, columns, search.max_leaves)
         self.table, self.lists, self.scoring, self.search = table, lists, scoring, search
         self.n_columns, self.random_cuts = table.shape[1], bool(rules["random_cuts"])
+        self.matrix = as_matrix(table) if self.random_cuts else None
         self.is_category = n_categories > 0
         self.is_dense = isinstance(lists, DenseLists)
         self.cells_per_row = self.n_columns if self.is_dense else len(lists.entries) / self.n_rows
@@ -75,7 +77,7 @@ class Grower(Rounds):
 
         workers = range(search.threads)
         self.criteria = [scoring.for_thread() for _ in workers]
-        longest = self.n_rows if self.is_dense else len(lists.entries)
+        longest = len(lists.entries) if isinstance(lists, SparseLists) else self.n_rows
         self.spares = [np.empty(longest + 1, lists.entries.dtype) for _ in workers]
         most_categories = min(int(n_categories.max()), self.n_rows)
         self.groups = [make_groups(most_categories, scoring.group_width) for _ in workers if most_categories]
@@ -92,7 +94,7 @@ class Grower(Rounds):
         record = root[0]
         record["end"], record["width"], record["seed"] = self.n_rows, self.scoring.width, self.search.seed
         record["lower"], record["upper"] = self.search.bounds
-        record["end_entry"] = 0 if self.is_dense else len(self.lists.entries)
+        record["end_entry"] = len(self.lists.entries) if isinstance(self.lists, SparseLists) else 0
         open_nodes(self.criteria[0], root, self.rules, self.made, self.values)
         if self.rules["is_monotone"]:
             self.values[0] = self.values[0].clip(*self.search.bounds)
@@ -167,6 +169,11 @@ class Grower(Rounds):
     def _search(self, parents: Array, children: Array, rows: int, largest: int) -> None:
         """Follow the parents' splits in the lists, and find the children's best splits."""
         threads = self._threads_for(rows * self.cells_per_row)
+        if isinstance(self.lists, DrawnLists):
+            redraw(self.lists, self.table, self.criteria[0].rows, children, threads)
+            shares = self._node_shares(parents, children, rows, threads)
+            run_tasks(lambda worker, task: self._find(worker, self.whole, task[1], False), shares, threads)
+            return
         task_rows = min(rows / threads / 2, MOST_CELLS_PER_TASK / max(self.cells_per_row, 1))
         if self.is_dense and largest > task_rows and (threads > 1 or rows * self.n_columns > MOST_CELLS_PER_TASK):
             self._search_by_column(parents, children, self._column_shares(rows, threads), threads)
@@ -201,7 +208,7 @@ class Grower(Rounds):
     def _find(self, worker: int, share: _Share, nodes: Array, one_column_each: bool) -> None:
         criterion = self.criteria[worker]
         if share.ordered and self.random_cuts:
-            try_random_thresholds(criterion, share.ordered, nodes, self.rules, self.columns, as_matrix(self.table))
+            try_random_thresholds(criterion, share.ordered, nodes, self.rules, self.columns, self.matrix)
         elif share.ordered:
             search_thresholds(criterion, share.ordered, nodes, self.rules, self.columns, one_column_each)
         if share.categories:

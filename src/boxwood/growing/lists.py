@@ -54,6 +54,17 @@ class View(NamedTuple):
         return np.int64(rows[position(entries[index])])
 
 
+@inlined
+def view_of(entries: Ints, column: Any, begin: Any, stop: Any) -> View:
+    """Of a column that lists all of a node's rows."""
+    missing = stop
+    while entries[np.uint64(missing - 1)] & MISSING:
+        missing -= 1
+        if missing == begin:
+            break
+    return View(column, begin, missing, missing, stop)
+
+
 @with_methods
 class DenseLists(NamedTuple):
     entries: Ints  # columns by positions, flattened
@@ -70,12 +81,7 @@ class DenseLists(NamedTuple):
         begin, stop = column * self.n_rows + node.start, column * self.n_rows + node.end
         if self.entries[np.uint64(begin)] == CONSTANT:
             return View(column, begin, begin, begin, begin), cursor + 1  # type: ignore[arg-type]
-        missing = stop
-        while self.entries[np.uint64(missing - 1)] & MISSING:
-            missing -= 1
-            if missing == begin:
-                break
-        return View(column, begin, missing, missing, stop), cursor + 1  # type: ignore[arg-type]
+        return view_of(self.entries, column, begin, stop), cursor + 1
 
     def follow(self, node: Record, left: Record, right: Record, shift: Ints, spare: Ints) -> None:
         for index in range(len(self.columns)):

@@ -10,6 +10,7 @@ from boxwood.growing.contest import PERFECT
 from boxwood.growing.formulas.formula import Formula
 from boxwood.growing.records import MADE, NO_SPLIT, NODE
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
+from boxwood.runtime.compiling import kernel
 from boxwood.runtime.progress import progress_watcher
 
 
@@ -26,7 +27,7 @@ class Rounds(ABC):
 
     def __init__(self, n_rows: int, value_width: int, rules: Record, columns: Array, max_leaves: int | None) -> None:
         self.n_rows, self.rules, self.columns, self.max_leaves = n_rows, rules, columns, max_leaves
-        self.n_nodes = 1
+        self.n_nodes, self.rows_passed = 1, float(n_rows)
         self.made = np.empty(min(2 * n_rows, 2048), MADE)
         self.values = np.empty((len(self.made), value_width))
         self.levels: list[Ints] = [np.empty((0, 3), np.int32)]
@@ -82,10 +83,19 @@ class Rounds(ABC):
         self.values.resize((room, self.values.shape[1]), refcheck=False)
 
     def _report(self, nodes: Array) -> None:
-        """The share done, on the guess that a node of n rows has log2(n) rounds ahead of it."""
         if watcher := progress_watcher():
-            active = nodes[nodes["column"] != NO_SPLIT]
-            rows = active["end"] - active["start"]
-            ahead = float(rows @ np.minimum(np.log2(rows), self.rules["max_depth"] - active["depth"]))
-            done = float(self.made["count"][: self.n_nodes].sum())
-            watcher(done / (done + ahead))
+            passed, ahead = _rows_now_and_ahead(nodes, self.rules)
+            self.rows_passed += passed
+            watcher(self.rows_passed / (self.rows_passed + ahead))
+
+
+@kernel
+def _rows_now_and_ahead(nodes: Array, rules: Record) -> tuple[float, float]:
+    """On the guess that a node of n rows has log2(n) rounds ahead of it."""
+    passed = ahead = 0.0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        rows = float(node.end - node.start)
+        passed += rows
+        ahead += rows * min(np.log2(rows), rules.max_depth - node.depth) if node.column != NO_SPLIT else 0.0
+    return passed, ahead

@@ -26,20 +26,19 @@ MOST_VALUES_TO_COUNT = 1000
 FEWEST_CELLS_TO_COMPRESS, MOST_DENSITY = 1_000_000, 0.08
 
 
-def sorted_lists(table: Any, threads: int, may_skip_zeros: bool) -> Lists:
-    """A large array that is nearly all zeros, as one-hot columns are, gives the same tree sooner as sparse."""
-    if not isinstance(table, np.ndarray):
-        return sparse_lists(table)
-    if may_skip_zeros and table.size >= FEWEST_CELLS_TO_COMPRESS:
-        sample = table[:: len(table) // 101 + 1]
-        if (
-            np.count_nonzero(sample) < MOST_DENSITY * sample.size
-            and np.count_nonzero(table) < MOST_DENSITY * table.size
-        ):
-            from scipy.sparse import csc_array
+def sorted_lists(table: Any, threads: int) -> Lists:
+    return dense_lists(table, threads) if isinstance(table, np.ndarray) else sparse_lists(table)
 
-            return sparse_lists(csc_array(table))
-    return dense_lists(table, threads)
+
+def compressed_if_thin(table: Any) -> Any:
+    """A large array that is nearly all zeros, as one-hot columns are, gives the same tree sooner as sparse."""
+    if not isinstance(table, np.ndarray) or table.size < FEWEST_CELLS_TO_COMPRESS:
+        return table
+    if any(np.count_nonzero(part) >= MOST_DENSITY * part.size for part in (table[:: len(table) // 31 + 1], table)):
+        return table
+    from scipy.sparse import csc_array
+
+    return csc_array(table)
 
 
 def dense_lists(table: Any, threads: int, only: slice = slice(None)) -> DenseLists:

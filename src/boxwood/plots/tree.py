@@ -58,7 +58,7 @@ def plot_tree(
     max_leaves = (DRAWN_WHOLE if tree.n_leaves <= DRAWN_WHOLE else ENDS_OF_A_TOP) if max_leaves is None else max_leaves
     _check_options(tree.node_count, node, max_leaves, direction)
     marked = None if highlight is None else _marked_row(model, X, highlight)
-    way = set() if marked is None else set(paths(tree, route(tree, marked)).indices.tolist())
+    way = set() if marked is None else set(paths([tree], route(tree, marked)).indices.tolist())
     outline = Outline(tree, schema, node, max_leaves, max_depth, MOST_LISTED, way)
     colouring = Colouring(figures, [end.node for end in outline.ends])
     sketches, notes = {}, ["Counts are from training. The width of a line and the area of a circle follow them."]
@@ -119,7 +119,7 @@ def _marked_cells(tree: Any, schema: Schema, way: set[int], marked: Array) -> st
 def _sketches(
     outline: Outline, table: Array, target: Array, schema: Schema, colouring: Colouring
 ) -> dict[Shown, Scene]:
-    passing = paths(outline.tree, route(outline.tree, table)).tocsc()
+    passing = paths([outline.tree], route(outline.tree, table)).tocsc()
     found = {
         shown: sketch(shown.node, table, target, passing[:, shown.node].indices, schema, colouring)
         for shown in outline.shown

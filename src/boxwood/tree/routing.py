@@ -99,15 +99,27 @@ def descend(packed: Any, table: Any, first_row: int, reached: Ints, room: Ints) 
         table.set_in_view(first_row + block, size, False)
 
 
-def paths(tree: Tree, reached: Ints) -> Any:
-    """A CSR matrix, rows by nodes, that marks every node from the root to the one reached."""
+def paths(trees: list[Tree], reached: Ints) -> Any:
+    """A CSR matrix, rows by the nodes of all trees, that marks every node from a root to the one reached.
+
+    `reached` is rows by trees, or for one tree a vector.
+    """
     from scipy.sparse import csr_matrix
 
-    starts = np.concatenate(([0], np.cumsum(tree.depth[reached] + 1)))
-    nodes = np.empty(starts[-1], np.intp)
-    places = starts[1:] - 1
-    while len(places):
-        nodes[places] = reached
-        below_root = reached > 0
-        reached, places = tree.parent[reached[below_root]], places[below_root] - 1
-    return csr_matrix((np.ones(len(nodes), np.intp), nodes, starts), shape=(len(starts) - 1, tree.node_count))
+    reached = reached.reshape(len(reached), len(trees))
+    lengths = np.column_stack([tree.depth.take(ends) for tree, ends in zip(trees, reached.T, strict=True)]) + 1
+    stops = np.cumsum(lengths, dtype=np.int64).reshape(lengths.shape)
+    nodes, first = np.empty(stops[-1, -1], np.int32), 0
+    for index, tree in enumerate(trees):
+        _climb(tree.parent, reached[:, index].astype(np.int32), stops[:, index].copy(), first, nodes)
+        first += tree.node_count
+    return csr_matrix((np.ones(len(nodes), np.intp), nodes, np.append(0, stops[:, -1])), shape=(len(reached), first))
+
+
+@kernel
+def _climb(parent: Ints, reached: Ints, stops: Ints, first: int, nodes: Ints) -> None:
+    for row in range(len(reached)):
+        node, place = reached[row], stops[row]
+        while node >= 0:
+            place -= 1
+            nodes[np.uint64(place)], node = first + node, parent[np.uint32(node)]

@@ -5,35 +5,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.data.schema import Schema
+from boxwood.growing.bagging.coding import Edges
+from boxwood.growing.bagging.dense import DenseCodes
 from boxwood.growing.bagging.depth_first import grow_some
-from boxwood.growing.bagging.records import BINNED_COLUMN, CURRENT, MOST_BINS, Bench, Binned, make_bench
+from boxwood.growing.bagging.records import CURRENT, Bench, make_bench
+from boxwood.growing.bagging.sparse import CRUMB, SparseCodes
 from boxwood.growing.bagging.tallies import Classes, make_tally
 from boxwood.growing.cart import Settings, rules_for
-from boxwood.growing.coarsening import Signal, bin_column, signal_of
+from boxwood.growing.coarsening import MOST_BINS, Signal, signal_of
 from boxwood.growing.criteria.choice import power_of_two_near
-from boxwood.growing.cut_points import cut_points
-from boxwood.growing.lists import MISSING
 from boxwood.growing.records import NO_SPLIT, NONE_MISSING
 from boxwood.growing.sample import Sample, regrets
-from boxwood.growing.sorting import dense_lists
 from boxwood.runtime.arrays import Array, Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.progress import progress_watcher
-from boxwood.runtime.threads import run_tasks, spans
 from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Tree
 
 CRITERIA = ("gini", "entropy", "squared_error")
-# Up to this many columns a row's codes share a cache line, and lie together. Beyond, a column's do.
-MOST_COLUMNS_BY_ROW = 64
-CELLS_SORTED_AT_ONCE = 1 << 22
 
 _NodeArrays = NamedTuple("_NodeArrays", [(name, Array) for name in NODE_ARRAYS])  # type: ignore[misc]
 
 
 def can_be_binned(sample: Sample, settings: Settings) -> bool:
     return (
-        isinstance(sample.table, np.ndarray)
+        (isinstance(sample.table, np.ndarray) or _suits_sparse_codes(sample, settings))
         and sample.target.shape[1] == 1
         and settings.criterion in CRITERIA
         and (settings.max_bins or math.inf) <= MOST_BINS
@@ -43,51 +38,15 @@ def can_be_binned(sample: Sample, settings: Settings) -> bool:
     )
 
 
-class Codes(NamedTuple):
-    """Columns by rows."""
-
-    codes: Ints
-    bins: Ints
-    has_missing: Ints
-    edges: Floats
-
-    def joined(self, other: "Codes") -> "Codes":
-        return Codes._make(map(np.concatenate, zip(self, other, strict=True)))
-
-    def for_kernels(self) -> Binned:
-        (width, n_rows), columns = self.codes.shape, np.empty(len(self.bins), BINNED_COLUMN)
-        by_row = width <= MOST_COLUMNS_BY_ROW
-        columns["offset"] = np.arange(width) * (1 if by_row else n_rows)
-        columns["bins"], columns["has_missing"] = self.bins, self.has_missing
-        codes = np.empty(self.codes.size + 8, np.uint8)  # rows are copied eight bytes at a time
-        codes[:-8].reshape(self.codes.shape, order="F" if by_row else "C")[:] = self.codes
-        return Binned(codes, np.uint64(width if by_row else 1), columns, self.edges)
+def _suits_sparse_codes(sample: Sample, settings: Settings) -> bool:
+    """A node that searches most columns is better off with sorted lists, which have only its own cells."""
+    weight, width = sample.growth_weight(), sample.schema.width
+    is_even_enough = weight is None or weight.min() > 10 * CRUMB * weight.max() * len(weight)
+    return bool(is_even_enough and 2 * (settings.max_features or width) <= width)
 
 
 def signal_for(sample: Sample) -> Signal:
     return signal_of(sample.target[:, 0], 0 if sample.n_classes is None else int(sample.n_classes[0]), sample.weights())
-
-
-def code_table(table: Array, schema: Schema, signal: Signal, max_bins: int, threads: int) -> Codes:
-    n_rows, width = table.shape
-    coded = Codes(np.empty((width, n_rows), np.uint8), *np.empty((2, width), int), np.full((width, MOST_BINS), np.inf))  # type: ignore[call-arg]
-
-    def code(_: int, columns: slice) -> None:
-        part = table[:, columns]
-        for column, cells, entries in zip(
-            range(width)[columns], part.T, dense_lists(table, 1, columns).entries.reshape(-1, n_rows), strict=True
-        ):
-            has_missing = coded.has_missing[column] = int(entries[-1] & MISSING > 0)
-            pairs = bin_column(
-                entries, signal, min(max_bins, MOST_BINS - has_missing), has_missing, coded.codes[column]
-            )
-            low, high = cells[pairs.T].astype(np.float64, order="C")
-            coded.bins[column] = has_missing + len(pairs) + 1
-            coded.edges[column, has_missing:][: len(pairs)] = cut_points(schema, np.full(len(pairs), column), low, high)
-
-    together = max(1, min(CELLS_SORTED_AT_ONCE // n_rows, -(-width // (4 * threads))))
-    run_tasks(code, spans(width, together), threads)
-    return coded
 
 
 class BinnedGrower:
@@ -102,11 +61,11 @@ class BinnedGrower:
         self.value_unit = 1.0 if self.n_classes else power_of_two_near(float(np.abs(target).max()))
         self.target = read_only(np.ascontiguousarray(target if self.n_classes else target / self.value_unit))
 
-    def grow(self, table: Binned, bag: Sample, seed: int) -> Tree:
+    def grow(self, table: DenseCodes | SparseCodes, edges: Edges, bag: Sample, seed: int) -> Tree:
         """`bag` has the sample's rows, with weights that may be 0."""
-        width, tally = len(table.columns), self.tally
+        width, tally, table = len(table.columns), self.tally, table.with_room(len(self.target))
         if self.bench is None:
-            self.bench = make_bench(len(self.target), table, max(self.n_classes, 2))
+            self.bench = make_bench(len(self.target), width, max(self.n_classes, 2))
         weight = bag.growth_weight()
         weight = bag.weights() if weight is None or not weight.any() else weight
         weight_unit = power_of_two_near(largest) if not 1 <= (largest := float(weight.max())) <= 2**20 else 1.0
@@ -130,7 +89,9 @@ class BinnedGrower:
 
         buds = self.bench.buds[: now["n_nodes"]]
         arrays = _NodeArrays._make(np.empty(len(buds), dtype) for dtype in NODE_ARRAYS.values())
-        _fill_nodes(buds, table.edges, weight_unit, impurity_unit, arrays)
+        if _fill_nodes(buds, edges, weight_unit, impurity_unit, arrays):
+            nodes = np.flatnonzero(np.isnan(arrays.threshold))
+            arrays.threshold[nodes] = edges.work_out(bag.schema, arrays.feature[nodes], buds["detail"][nodes] >> 2)
         return Tree(width, **arrays._asdict(), **self._answers(buds, bag, int(now["n_totals"]), weight_unit))
 
     def _answers(self, buds: Array, bag: Sample, n_totals: int, weight_unit: float) -> dict[str, Any]:
@@ -166,7 +127,9 @@ def _list_rows(target: Array, weight: Floats, scale: float, items: Array, totals
 
 
 @kernel
-def _fill_nodes(buds: Array, edges: Floats, weight_unit: float, impurity_unit: float, arrays: Any) -> None:
+def _fill_nodes(buds: Array, edges: Edges, weight_unit: float, impurity_unit: float, arrays: Any) -> bool:
+    """Returns whether some thresholds are still to be worked out."""
+    is_unfinished = False
     for node in range(len(buds)):
         bud = buds[node]
         splits = np.int64(bud.column != NO_SPLIT)
@@ -177,12 +140,15 @@ def _fill_nodes(buds: Array, edges: Floats, weight_unit: float, impurity_unit: f
             side != NONE_MISSING,
             heavier if side == NONE_MISSING else side,
         )
-        threshold = edges[bud.column * splits, detail >> 2]
+        has_edge = splits and detail >> 2 < MOST_BINS - 1
+        threshold = edges.points[edges.starts[bud.column] + (detail >> 2)] if has_edge else math.inf
+        is_unfinished |= threshold != threshold
         arrays.feature[node], arrays.threshold[node] = (
             (bud.column + 0, threshold) if splits else (NO_COLUMN, float(NO_COLUMN))
         )
         arrays.n_node_samples[node], arrays.weighted_n_node_samples[node] = bud.count, bud.weight * weight_unit
         arrays.impurity[node] = bud.loss / bud.weight * impurity_unit if bud.loss > 0 else 0.0
+    return is_unfinished
 
 
 @kernel

@@ -4,19 +4,19 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.bagging.histograms import NO_KEY, PLACE_BITS, best_key, count_lines, gain_of, take_cut
-from boxwood.growing.bagging.records import CACHED_BYTES, CELLS_PER_PASS, MOST_BINS, MOST_LINES, SPARSEST, Bench, Binned
+from boxwood.growing.bagging.histograms import NO_KEY, PLACE_BITS, best_key, gain_of, take_cut
+from boxwood.growing.bagging.records import CELLS_PER_PASS, MOST_LINES, Bench
+from boxwood.growing.coarsening import MOST_BINS
 from boxwood.growing.contest import draw
 from boxwood.growing.records import NO_SPLIT
-from boxwood.runtime.arrays import Array, Ints, Record
-from boxwood.runtime.bits import copy_eight
+from boxwood.runtime.arrays import Array, Record
 from boxwood.runtime.compiling import inlined, kernel
 
 CELLS_PER_CALL = 50_000_000  # after so many, Ctrl-C gets its turn
 
 
 @kernel
-def grow_some(whole: Binned, tally: Any, bench: Bench, rules: Record, n_drawn: int, now: Record) -> None:
+def grow_some(whole: Any, tally: Any, bench: Bench, rules: Record, n_drawn: int, now: Record) -> None:
     """Call it until no node is waiting."""
     work = 0
     while now.n_waiting and work < CELLS_PER_CALL:
@@ -24,13 +24,8 @@ def grow_some(whole: Binned, tally: Any, bench: Bench, rules: Record, n_drawn: i
         pending = bench.waiting[place]
         start, end, depth, width = pending.start, pending.end, pending.depth, pending.width
         items, bud = tally.items[depth & 1, start:end], bench.buds[pending.node]
+        table = whole.for_node(items, pending)
         near_end, near_rows = pending.near_end + 0, pending.near_rows + 0
-        table = Binned(bench.near if near_end else whole.codes, whole.row_stride, whole.columns, whole.edges)
-        is_spread = table.row_stride > 1 and near_rows * np.int64(table.row_stride) > CACHED_BYTES
-        if is_spread and 4 < end - start < near_rows // SPARSEST:
-            _gather(table, items, bench.near, near_end)
-            near_end, near_rows = near_end + end - start, end - start
-            table = Binned(bench.near, whole.row_stride, whole.columns, whole.edges)
         tally.appraise(items, place, width, now)
         bud.weight, bud.loss, bud.value, bud.count = now.weight, now.loss, now.centre + now.shift, end - start
         now.key, n_spent = NO_KEY, 0
@@ -44,7 +39,7 @@ def grow_some(whole: Binned, tally: Any, bench: Bench, rules: Record, n_drawn: i
             continue
         edge = MOST_BINS - 1 if now.high == MOST_BINS else (now.low + now.high - 1) >> 1
         bud.column, bud.link, bud.detail = now.column, now.n_nodes, edge * 4 + now.missing_child + 1
-        middle = start + _deal(table, items, tally.items[~depth & 1, start:end], now)
+        middle = start + table.part_rows(items, tally.items[~depth & 1, start:end], now)
         larger = np.int64(end - middle > middle - start)
         for turn in range(2):
             side, child = larger ^ turn, bench.waiting[place + turn]
@@ -58,7 +53,7 @@ def grow_some(whole: Binned, tally: Any, bench: Bench, rules: Record, n_drawn: i
 
 @inlined
 def _search(
-    table: Binned, tally: Any, bench: Bench, items: Array, place: int, rules: Record, wanted: int, now: Record
+    table: Any, tally: Any, bench: Bench, items: Array, place: int, rules: Record, wanted: int, now: Record
 ) -> int:
     """Draw `wanted` columns, and then more until one can be cut. Returns how many are now known not to be.
 
@@ -93,12 +88,14 @@ def _search(
             cells += np.int64(about.bins * stride)  # type: ignore[assignment]
             drawn, n_lines = drawn + 1, n_lines + np.uint64(1)
         bench.line_start[n_lines] = cells
-        by_rank = cells > (len(items) + 2) * np.int64(n_lines) * (np.int64(stride) + 1)
-        used = count_lines(table, tally, bench, items, n_lines, by_rank, stride, now)
+        by_rank = table.wants_ranks(cells, len(items), np.int64(n_lines), np.int64(stride))
+        used = table.count_lines(tally, bench, items, place, n_lines, by_rank, stride, now)
         best_line: Any = np.uint64(0)
         best = now.key
         for line in range(n_lines):
-            key = best_key(table, tally, bench, line, by_rank, stride, place, len(items), rules, now)
+            key = np.int64(NO_KEY)
+            if bench.line_groups[line] > 1:
+                key = best_key(table, tally, bench, line, by_rank, stride, place, len(items), rules, now)
             wins = key >> PLACE_BITS > best >> PLACE_BITS
             best, best_line = key if wins else best, line if wins else best_line
             # A random cut that breaks a limit says nothing about the column's others.
@@ -112,27 +109,3 @@ def _search(
         for cell in range(used):
             bench.cells[cell] = 0.0
     return n_spent  # type: ignore[return-value]
-
-
-@inlined
-def _gather(table: Binned, items: Array, near: Ints, first_row: int) -> None:
-    """Copy the rows' codes, and renumber the rows to match. Both tables have eight bytes to spare."""
-    for index in range(len(items)):
-        source, target = items[index].row * table.row_stride, np.uint64(first_row + index) * table.row_stride
-        for word in range((table.row_stride + np.uint64(7)) >> np.uint64(3)):
-            copy_eight(table.codes, source + np.uint64(8) * word, near, target + np.uint64(8) * word)
-        items[index].row = first_row + index
-
-
-@inlined
-def _deal(table: Binned, items: Array, dealt: Array, now: Record) -> int:
-    """Left rows fill `dealt` from its start, and right ones from its end. Returns the number on the left."""
-    # If missing values are to go right, taking 1 from every code makes theirs the highest.
-    offset, wrap = table.columns[now.column].offset, np.uint8(now.missing_child == 1)
-    last_left, left, right = np.uint8(now.low - wrap), np.uint64(0), np.uint64(len(items) - 1)
-    for index in range(len(items)):
-        goes_right = np.uint64(np.uint8(table.codes[items[index].row * table.row_stride + offset] - wrap) > last_left)
-        moved, item = dealt[right if goes_right else left], items[index]
-        moved.row, moved.target, moved.weight = item.row, item.target, item.weight  # quicker than the whole record
-        left, right = left + np.uint64(1) - goes_right, right - goes_right
-    return np.int64(left)  # type: ignore[return-value]

@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.bagging.records import MOST_BINS, Bench, Binned
+from boxwood.growing.bagging.records import Bench
+from boxwood.growing.coarsening import MOST_BINS
 from boxwood.growing.contest import draw
 from boxwood.growing.records import NONE_MISSING
-from boxwood.runtime.arrays import Array, Floats, Ints, Record
+from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.bits import count_ones, trailing_zeros
 from boxwood.runtime.compiling import inlined
 
@@ -32,102 +33,30 @@ def key_of(gain: float, place: Any) -> Any:
 
 
 @inlined
-def count_lines(
-    table: Binned, tally: Any, bench: Bench, items: Array, n_lines: Any, by_rank: Any, stride: Any, now: Record
-) -> Any:
-    """Four lines at a time, which is over twice as fast as a loop over any number. Returns the cells used.
-
-    Spare lines count into a dump at the end of the cells.
-    """
-    for spare in range(3):
-        bench.line_offset[n_lines + np.uint64(spare)] = bench.line_offset[0]
-    if by_rank:
-        _rank_codes(table, bench, items, n_lines, stride)
-    used = bench.line_start[n_lines]
-    for spare in range(3):
-        bench.line_start[n_lines + np.uint64(spare)] = len(bench.cells) - MOST_BINS * np.int64(stride)
-    for quartet in range((n_lines + np.uint64(3)) >> np.uint64(2)):
-        if by_rank:
-            _count_four(table, tally, bench, items, np.uint64(4) * quartet, True, stride, now)
-        elif stride == 2:  # as a constant, it makes for much shorter code
-            _count_four(table, tally, bench, items, np.uint64(4) * quartet, False, np.uint64(2), now)
-        else:
-            _count_four(table, tally, bench, items, np.uint64(4) * quartet, False, stride, now)
-    return used
+def mark_code(masks: Ints, first_word: Any, code: Any) -> None:
+    masks[np.uint64(first_word + (code >> 6))] |= np.uint64(1) << np.uint64(code & 63)
 
 
 @inlined
-def _four(values: Ints, first: Any) -> tuple[Any, Any, Any, Any]:
-    return values[first], values[first + np.uint64(1)], values[first + np.uint64(2)], values[first + np.uint64(3)]
+def rank_line(bench: Bench, line: Any, stride: Any) -> None:
+    """Give a group of cells to each code in the line's mask."""
+    groups = np.uint64(0)
+    for word in range(4):
+        bench.ranks[np.uint64(4) * line + np.uint64(word)] = groups
+        groups += count_ones(bench.masks[np.uint64(4) * line + np.uint64(word)])
+    bench.line_groups[line] = groups
+    bench.line_start[line + np.uint64(1)] = bench.line_start[line] + groups * stride
 
 
 @inlined
-def _four_codes(table: Binned, row: Any, offsets: tuple[Any, Any, Any, Any]) -> tuple[Any, Any, Any, Any]:
-    at, codes = row * table.row_stride, table.codes
-    return codes[at + offsets[0]], codes[at + offsets[1]], codes[at + offsets[2]], codes[at + offsets[3]]
-
-
-@inlined
-def _count_four(
-    table: Binned, tally: Any, bench: Bench, items: Array, line: Any, by_rank: Any, stride: Any, now: Record
-) -> None:
-    offsets, starts = _four(bench.line_offset, line), _four(bench.line_start, line)
-    masks, ranks = bench.masks[np.uint64(4) * line :], bench.ranks[np.uint64(4) * line :]
-    cells, centre, shift, counts_rows = bench.cells, now.centre, now.shift, stride > max(now.width, 2)
-    for index in range(len(items)):
-        codes, weight = _four_codes(table, items[index].row, offsets), items[index].weight
-        slot, amount = tally.entry_for(items[index], centre, shift)
-        if by_rank:
-            codes = (
-                _rank(masks, ranks, 0, codes[0]),
-                _rank(masks, ranks, 4, codes[1]),
-                _rank(masks, ranks, 8, codes[2]),
-                _rank(masks, ranks, 12, codes[3]),
-            )
-        firsts = (
-            starts[0] + codes[0] * stride,
-            starts[1] + codes[1] * stride,
-            starts[2] + codes[2] * stride,
-            starts[3] + codes[3] * stride,
-        )
-        tally.enter(cells, firsts[0], slot, amount, weight)
-        tally.enter(cells, firsts[1], slot, amount, weight)
-        tally.enter(cells, firsts[2], slot, amount, weight)
-        tally.enter(cells, firsts[3], slot, amount, weight)
-        if counts_rows:
-            for first in firsts:
-                cells[first + stride - np.uint64(1)] += 1.0
-
-
-@inlined
-def _rank(masks: Ints, ranks: Ints, first_word: int, code: Any) -> Any:
+def rank_of(masks: Ints, ranks: Ints, first_word: int, code: Any) -> Any:
     word = np.uint64(first_word) + (code >> np.uint64(6))
     return np.uint8(ranks[word] + count_ones(masks[word] & (np.uint64(1) << (code & np.uint64(63))) - np.uint64(1)))
 
 
 @inlined
-def _rank_codes(table: Binned, bench: Bench, items: Array, n_lines: Any, stride: Any) -> None:
-    for quartet in range((n_lines + np.uint64(3)) >> np.uint64(2)):
-        first = np.uint64(4) * quartet
-        offsets, masks = _four(bench.line_offset, first), bench.masks[np.uint64(4) * first :]
-        for word in range(16):
-            masks[word] = 0
-        for index in range(len(items)):
-            codes = _four_codes(table, items[index].row, offsets)
-            for lane in range(4):
-                masks[np.uint64(4 * lane + (codes[lane] >> 6))] |= np.uint64(1) << np.uint64(codes[lane] & 63)
-        for lane in range(4):
-            line, groups = first + np.uint64(lane), np.uint64(0)
-            for word in range(4):
-                bench.ranks[np.uint64(4) * line + np.uint64(word)] = groups
-                groups += count_ones(masks[4 * lane + word])
-            bench.line_groups[line] = groups
-            bench.line_start[line + np.uint64(1)] = bench.line_start[line] + groups * stride
-
-
-@inlined
 def best_key(
-    table: Binned,
+    table: Any,
     tally: Any,
     bench: Bench,
     line: Any,
@@ -188,7 +117,7 @@ def _best_key_quickly(tally: Any, cells: Floats, groups: Any, share: float, tota
 
 
 @inlined
-def _has_missing(table: Binned, tally: Any, bench: Bench, line: Any, by_rank: Any, now: Record) -> int:
+def _has_missing(table: Any, tally: Any, bench: Bench, line: Any, by_rank: Any, now: Record) -> int:
     if not table.columns[bench.line_column[line]].has_missing:
         return 0
     if by_rank:
@@ -213,7 +142,7 @@ def _list_codes(bench: Bench, line: Any, by_rank: Any) -> None:
 
 @inlined
 def _random_cut(
-    table: Binned, tally: Any, bench: Bench, line: Any, by_rank: Any, stride: Any, has_missing: int, now: Record
+    table: Any, tally: Any, bench: Bench, line: Any, by_rank: Any, stride: Any, has_missing: int, now: Record
 ) -> tuple[Any, Any]:
     """At one of the bin edges between the node's least and greatest value. Missing values take a random side."""
     _list_codes(bench, line, by_rank)
@@ -235,7 +164,7 @@ def _random_cut(
 
 
 @inlined
-def take_cut(table: Binned, tally: Any, bench: Bench, line: Any, by_rank: Any, stride: Any, now: Record) -> None:
+def take_cut(table: Any, tally: Any, bench: Bench, line: Any, by_rank: Any, stride: Any, now: Record) -> None:
     """Record the cut that `now.key` names on that line."""
     sweep, last = divmod(PLACE_MASK - (now.key & PLACE_MASK), MOST_BINS)
     cells, start, groups = bench.cells, np.uint64(bench.line_start[line]), np.int64(bench.line_groups[line])

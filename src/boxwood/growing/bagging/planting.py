@@ -3,12 +3,13 @@
 import threading
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from boxwood.data.schema import Schema
 from boxwood.growing.bagging.bags import Bags
-from boxwood.growing.bagging.binned import BinnedGrower, can_be_binned, code_table, signal_for
+from boxwood.growing.bagging.binned import BinnedGrower, can_be_binned, signal_for
+from boxwood.growing.bagging.coding import code_sparse, code_table
 from boxwood.growing.bagging.projections import Projections, values_of, with_formulas
 from boxwood.growing.cart import Cart, Settings
 from boxwood.growing.formulas.formula import Formula
@@ -76,22 +77,26 @@ def grow_each(grow: Callable[[int, int], Tree], seeds: Ints, threads: int) -> li
 
 def _binned(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> Grow:
     signal, max_bins = signal_for(sample), settings.max_bins or 0
-    coded = code_table(sample.table, sample.schema, signal, max_bins, threads)
-    plain, kept = (None, coded) if has_sums else (coded.for_kernels(), None)
-    columns = np.asfortranarray(sample.table) if has_sums else sample.table
+    plain: Any = None
+    if not isinstance(sample.table, np.ndarray):
+        plain = code_sparse(sample.table, max_bins)
+    elif has_sums:
+        kept, columns = code_table(sample.table, signal, max_bins, threads), np.asfortranarray(sample.table)
+    else:
+        plain = code_table(sample.table, signal, max_bins, threads).for_kernels()
     growers: dict[int, BinnedGrower] = {}
 
     def grow(worker: int, bag: Sample, formulas: list[Formula], seed: int) -> Tree:
         if worker not in growers:
             growers[worker] = BinnedGrower(sample, settings)
-        table = plain
-        if table is None:
-            assert kept is not None
-            sums = code_table(values_of(formulas, columns), Schema(len(formulas)), signal, max_bins, 1)
-            table = kept.joined(sums).for_kernels()
-        return growers[worker].grow(table, bag, seed)
+        table, edges = plain or kept.joined(code_table(values_of(formulas, columns), signal, max_bins, 1)).for_kernels()
+        return growers[worker].grow(table, edges, _widened(bag, len(table.columns)), seed)
 
     return grow
+
+
+def _widened(bag: Sample, width: int) -> Sample:
+    return bag if width == bag.schema.width else replace(bag, schema=replace(bag.schema, width=width, names=None))
 
 
 def _exact(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> Grow:
@@ -102,7 +107,7 @@ def _exact(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> 
         cart = shared
         if cart is None:
             table = np.column_stack((sample.table, values_of(formulas, sample.table)))
-            bag = replace(bag, table=table, schema=replace(sample.schema, width=table.shape[1], names=None))
+            bag = replace(_widened(bag, table.shape[1]), table=table)
             cart = Cart(replace(bag, weight=sample.weight), settings, 1)
         return cart.reweighted(bag).grow(None if bag.weight is None else bag.weight > 0, 1, seed)
 

@@ -4,21 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.growing.coarsening import MOST_BINS
 from boxwood.runtime.arrays import Array, Floats, Ints
 
-MOST_BINS = 256
 MOST_LINES = 32  # columns that are counted in one pass over a node's rows
 CELLS_PER_PASS = 6144  # few enough to stay in the nearest caches
 # The smaller child is always grown first, so few nodes ever wait.
 MOST_WAITING = 40
-# A node's codes are copied together when it has under one in this many of the rows that they lie among,
-# unless those fit in the cache anyway.
-SPARSEST, CACHED_BYTES = 6, 1 << 17
 
 BINNED_COLUMN = np.dtype([("offset", np.uint64), ("bins", np.uint32), ("has_missing", np.uint32)])
 
 # A node that waits to be grown. The first `n_spent` of `Bench.order` are columns that cannot split it.
-# Its codes are among `near_rows` rows, which end at `near_end` in `Bench.near`, or else in the table.
+# Its codes are among `near_rows` rows, which end at `near_end` in `DenseCodes.near`, or else in the table.
 PENDING = np.dtype(
     [(name, np.int32) for name in ("node", "start", "end", "depth", "n_spent", "width", "near_end", "near_rows")]
 )
@@ -57,15 +54,6 @@ BUD = np.dtype(
 )
 
 
-class Binned(NamedTuple):
-    """A column's code for a row is at `offset` + row × `row_stride`. Where it has missing values, they are 0."""
-
-    codes: Ints
-    row_stride: np.uint64
-    columns: Array
-    edges: Floats  # per column, the threshold above each code
-
-
 class Bench(NamedTuple):
     """One thread's room."""
 
@@ -81,13 +69,12 @@ class Bench(NamedTuple):
     ranks: Ints  # how many it has before each word of the mask
     group_code: Ints
     cells: Floats
-    near: Ints  # copies of some rows' codes, side by side
 
 
-def make_bench(n_rows: int, table: Binned, width: int) -> Bench:
+def make_bench(n_rows: int, n_columns: int, width: int) -> Bench:
     return Bench(
         np.empty(MOST_WAITING, PENDING),
-        np.empty(len(table.columns), np.uint32),
+        np.empty(n_columns, np.uint32),
         np.empty(2 * n_rows, BUD),
         np.empty(MOST_LINES, np.uint32),
         np.empty(MOST_LINES + 3, np.uint64),
@@ -97,5 +84,4 @@ def make_bench(n_rows: int, table: Binned, width: int) -> Bench:
         np.empty(4 * MOST_LINES, np.uint32),
         np.empty(MOST_BINS + 1, np.int32),
         np.zeros(max(CELLS_PER_PASS, 4 * MOST_BINS * (width + 1)) + 2 * MOST_BINS * (width + 1)),
-        np.empty((n_rows // (SPARSEST - 1) + 1) * int(table.row_stride) + 8, np.uint8),
     )

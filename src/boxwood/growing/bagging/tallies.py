@@ -53,6 +53,10 @@ class Amounts(NamedTuple):
     def bin_weight(self, cells: Floats, first: Any, width: Any) -> Any:
         return cells[first]
 
+    def cell_total(self, place: int, slot: Any, now: Record) -> Any:
+        """Over all of the node's bins."""
+        return 0.0 if slot else now.weight
+
     def begin_sweep(self, width: Any) -> None:
         """Only classes keep several sums."""
 
@@ -117,6 +121,9 @@ class Classes(NamedTuple):
         for slot in range(np.uint64(width)):
             weight += cells[first + slot]
         return weight
+
+    def cell_total(self, place: int, slot: Any, now: Record) -> Any:
+        return self.weights[place, slot]
 
     def begin_sweep(self, width: Any) -> None:
         for slot in range(width):

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from boxwood.data.schema import Schema
-from boxwood.growing.bagging.binned import Codes, code_table, signal_for
-from boxwood.growing.bagging.records import MOST_BINS
+from boxwood.growing.bagging.binned import signal_for
+from boxwood.growing.bagging.coding import Codes, code_table
 from boxwood.growing.binning import bin_starts
+from boxwood.growing.coarsening import MOST_BINS
 from boxwood.growing.cut_points import cut_points
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, read_only
@@ -67,7 +68,8 @@ class Bins(NamedTuple):
             edges[column, first:][: len(values) - 1] = (
                 values[:-1] if self.is_merged[column] else _between(values[:-1], values[1:], schema, column)
             )
-        return Codes(np.empty((schema.width, 0), np.uint8), np.diff(self.starts), self.has_missing.astype(int), edges)
+        no_rows, no_gaps = np.empty((schema.width, 0), np.uint8), np.empty((0, 2))
+        return Codes(no_rows, np.diff(self.starts), self.has_missing.astype(int), edges, no_gaps)
 
 
 def agree_bins(
@@ -84,8 +86,9 @@ def agree_bins(
             if signal is None:
                 edges = _even_edges(sample, column, most)
             else:
-                coded = code_table(sample.table[:, [column]], schema.of_one(column), signal, most, 1)
-                edges = coded.edges[0, coded.has_missing[0] : coded.bins[0] - 1]
+                coded = code_table(sample.table[:, [column]], signal, most, 1)
+                low, high = coded.gaps[0, coded.has_missing[0] : coded.bins[0] - 1].T
+                edges = _between(low, high, schema, column)
             own = np.append(edges, np.nextafter(edges[-1:], np.inf))
         values.append(np.concatenate(([np.nan] * gap, own if len(own) else [0.0])))
     starts = np.cumsum([0, *map(len, values)], dtype=np.int64)

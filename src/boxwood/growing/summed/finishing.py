@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.growing.bagging.binned import BinnedGrower, Codes
+from boxwood.growing.bagging.binned import BinnedGrower
+from boxwood.growing.bagging.coding import Codes
 from boxwood.growing.cart import Cart, Origin, Settings
 from boxwood.growing.sample import Sample
 from boxwood.growing.summed.bins import Bins
@@ -65,8 +66,8 @@ class Finisher(NamedTuple):
         )
         sample = replace(self.outline, table=None, target=rows.target[:, None], weight=rows.weight)
         if self.forest_bins is not None:
-            table = self.forest_bins._replace(codes=rows.codes.T).for_kernels()
-            return BinnedGrower(sample, settings).grow(table, sample, int(node["seed"]))
+            table, edges = self.forest_bins._replace(codes=rows.codes.T).for_kernels()
+            return BinnedGrower(sample, settings).grow(table, edges, sample, int(node["seed"]))
         bounds = float(node["lower"]) * self.value_unit, float(node["upper"]) * self.value_unit
         origin = Origin(self.ranks, int(node["seed"]), bounds, self.bins.edges())
         return Cart(replace(sample, table=self.bins.decode(rows.codes)), settings, 1, origin=origin).grow(None, 1)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from boxwood.growing.coarsening import Signal, bin_column, variance_within
+from boxwood.growing.coarsening import Signal, bin_columns, variance_within
 from boxwood.growing.sorting import dense_lists
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import run_tasks
@@ -33,7 +33,8 @@ def make_field(
             about["noise"] = variance_within(codes[column], signal) if about["per_level"] else 0.0
         else:
             listed = entries[np.searchsorted(ordered, column)]
-            about["bins"] = len(bin_column(listed, signal, ORDERED_BINS, MISSING_BIN + 1, codes[column])) + 2
+            most, first_code = np.array([[ORDERED_BINS], [MISSING_BIN + 1]])
+            [about["bins"]], _ = bin_columns(listed[None], signal, most, first_code, codes[column][None])
 
     run_tasks(code, range(width), threads)
     return Field(codes, columns, signal.slot, signal.amount, signal.weight, costs)

@@ -1,5 +1,7 @@
 """The `boxwood` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import Annotated
@@ -38,6 +40,9 @@ def _options(
 
 
 def main() -> None:
+    # Searching the libraries' objects for garbage, as they load and at exit, would take a fifth of a short run.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     with reporting():

@@ -24,13 +24,11 @@ from boxwood.data.targets import (
 from boxwood.errors import BoxwoodError, suggestion
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.parameters import PARAMETERS, Allowed, check_parameters
-from boxwood.growing.sample import Sample
+from boxwood.growing.sample import FEWEST_CELLS_FOR_THREADS, Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.threads import thread_count
 from boxwood.tree.decisions import decide_from_shares
 from boxwood.tree.structure import Tree
-
-FEWEST_CELLS_FOR_THREADS = 30_000
 
 TABLE_PARAMETERS = """
     categorical_features : list or None

@@ -12,7 +12,9 @@ from sklearn.utils.validation import has_fit_parameter
 from boxwood.data.sources import rows_of
 from boxwood.data.targets import cost_matrix, encode_amounts, encode_labels, target_columns
 from boxwood.errors import BoxwoodWarning
+from boxwood.growing.sample import FEWEST_CELLS_FOR_THREADS
 from boxwood.runtime.arrays import Array
+from boxwood.runtime.threads import map_tasks, spans, thread_count
 from boxwood.shaping.folds import assign_folds
 
 FOLDS = 5
@@ -67,18 +69,25 @@ def cross_validate(
     truth, n_folds = encoded[:, 0], folds_to_score(n_rows)
     folds = assign_folds(n_rows, min(FOLDS, n_rows), truth if classifies else None)  # type: ignore[arg-type]
     predicted, guessed = np.empty_like(truth), np.empty_like(truth)
-    for fold in range(n_folds):
+
+    def score_fold(_: int, fold: int) -> Any:
         held_out = folds == fold
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", BoxwoodWarning)  # the fit on all rows gives them once
-            if has_fit_parameter(model, "sample_weight"):  # every fold's model then knows the same classes
-                fitted = edit(clone(model).fit(X, y, sample_weight=~held_out), ~held_out)
-            else:
-                fitted = clone(model).fit(rows_of(X, ~held_out), rows_of(y, ~held_out))
-            answers = fitted.predict(rows_of(X, held_out))
+        if has_fit_parameter(model, "sample_weight"):  # every fold's model then knows the same classes
+            fitted = edit(clone(model).fit(X, y, sample_weight=~held_out), ~held_out)
+        else:
+            fitted = clone(model).fit(rows_of(X, ~held_out), rows_of(y, ~held_out))
+        answers = fitted.predict(rows_of(X, held_out))
         predicted[held_out] = np.searchsorted(classes[0], answers) if classifies else answers
         guessed[held_out] = np.bincount(truth[~held_out]).argmax() if classifies else truth[~held_out].mean()
-        after_fold(fitted)
+        return fitted
+
+    # A small fit uses one thread, so those run side by side.
+    together = n_folds if n_rows * X.shape[1] < FEWEST_CELLS_FOR_THREADS else 1
+    for some in spans(n_folds, together):
+        with warnings.catch_warnings(action="ignore", category=BoxwoodWarning):  # the fit on all rows gives them once
+            models = map_tasks(score_fold, range(n_folds)[some], thread_count(getattr(model, "n_jobs", 1)))
+        for fitted in models:
+            after_fold(fitted)
     scored = folds < n_folds
     costs = cost_matrix(getattr(model, "costs", None), classes)
     return _validation(truth[scored], predicted[scored], guessed[scored], folds[scored], classes, costs)
@@ -104,11 +113,18 @@ def _validation(
     return Validation(score, truth, predicted, classes)
 
 
-def _score(truth: Array, predicted: Array, guessed: Array, folds: Array, classifies: bool) -> Score:
-    from sklearn.metrics import r2_score
+def r_squared(truth: Array, answers: Array) -> float:
+    """As scikit-learn's, which takes longer to import than a small table to fit."""
+    unit = max(float(np.abs(truth).max()), float(np.abs(answers).max())) or 1.0  # so that no square overflows
+    error, spread = np.sum(((truth - answers) / unit) ** 2), np.sum(((truth - truth.mean()) / unit) ** 2)
+    if len(truth) < 2:
+        return np.nan
+    return float(1 - error / spread if np.ptp(truth) else error == 0)
 
+
+def _score(truth: Array, predicted: Array, guessed: Array, folds: Array, classifies: bool) -> Score:
     def score(answers: Array, rows: Any = slice(None)) -> float:
-        return float(np.mean(answers[rows] == truth[rows]) if classifies else r2_score(truth[rows], answers[rows]))
+        return float(np.mean(answers[rows] == truth[rows]) if classifies else r_squared(truth[rows], answers[rows]))
 
     sizes = np.bincount(folds)
     has_spread = len(sizes) > 1 and sizes.min() > 1

@@ -4,12 +4,15 @@ import hashlib
 import os
 import struct
 import zlib
+from functools import partial
 from pathlib import Path
 
 import zstandard
 
 from boxwood.errors import BoxwoodError, ModelFileError
 from boxwood.runtime.files import replacing
+from boxwood.runtime.memory import check_room
+from boxwood.runtime.threads import map_tasks
 
 MAGIC = b"BOXWOOD\0"
 FORMAT_VERSION = 2
@@ -17,12 +20,14 @@ FORMAT_VERSION = 2
 HEADER = struct.Struct("<8sIQQ")
 DIGEST_SIZE = 32
 MOST_UNPACKED_BYTES = 1 << 35
+FEWEST_BYTES_FOR_THREADS = 1 << 20
+MEMORY_PER_BYTE = 3  # the payload, and the wider arrays that are made from it
 
 
 def write_container(payload: bytes, path: str | os.PathLike[str]) -> None:
     if len(payload) > MOST_UNPACKED_BYTES:
         raise BoxwoodError(f"The model takes {len(payload):,} bytes; a file holds at most {MOST_UNPACKED_BYTES:,}.")
-    packed = zstandard.ZstdCompressor(level=3, threads=-1).compress(payload)
+    packed = zstandard.ZstdCompressor(level=1, threads=-1).compress(payload)
     header = HEADER.pack(MAGIC, FORMAT_VERSION, len(packed), len(payload))
     with replacing(path) as file:
         file.write(header + _digest(header, packed))
@@ -36,12 +41,12 @@ def _digest(header: bytes, packed: bytes) -> bytes:
 
 
 def _unpacked(packed: bytes, most: int, version: int) -> bytes:
-    if version < 2:
-        return zlib.decompressobj().decompress(packed, most)
-    reader, payload = zstandard.ZstdDecompressor().stream_reader(packed), bytearray()
-    while len(payload) < most and (part := reader.read(1 << 24)):  # in parts, since `most` is only a claim
-        payload += part
-    return payload  # type: ignore[return-value]
+    try:
+        if version < 2:
+            return zlib.decompressobj().decompress(packed, most)
+        return zstandard.ZstdDecompressor().stream_reader(packed).read(most)
+    except (zlib.error, zstandard.ZstdError):
+        return b""
 
 
 def read_container(path: str | os.PathLike[str]) -> bytes:
@@ -60,14 +65,13 @@ def read_container(path: str | os.PathLike[str]) -> bytes:
         )
     if len(packed) < packed_size:
         raise cut_short
-    if _digest(header, packed) != digest:
-        raise ModelFileError(f"{path} is damaged or was altered: its checksum does not match. Use another copy.")
     if size > MOST_UNPACKED_BYTES:
         raise ModelFileError(f"{path} would unpack to {size:,} bytes, past the limit of {MOST_UNPACKED_BYTES:,}.")
-    try:
-        payload = _unpacked(packed, size + 1, version)
-    except (zlib.error, zstandard.ZstdError):
-        payload = b""
+    check_room(MEMORY_PER_BYTE * size, f"Opening {path}", "Use a machine with more, or another copy if it is damaged.")
+    jobs = partial(_unpacked, packed, size + 1, version), partial(_digest, header, packed)
+    payload, found = map_tasks(lambda _, job: job(), jobs, 1 + (size > FEWEST_BYTES_FOR_THREADS))
+    if found != digest:
+        raise ModelFileError(f"{path} is damaged or was altered: its checksum does not match. Use another copy.")
     if len(payload) != size:
         raise ModelFileError(f"{path} is damaged: it does not unpack to its stated size.")
     return payload

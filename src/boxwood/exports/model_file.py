@@ -144,6 +144,8 @@ def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:
     parts["blends_missing"] = bool(unpack_array(arrays["blends_missing"], np.bool_, 0))
     tree = Tree(schema.width, unpack_array(arrays["n_classes"], np.int64, 1), **parts)
     check_tree(tree)
+    if not len(tree.levels.node):
+        return tree
     columns_asked, which = np.unique(tree.feature[tree.levels.node], return_inverse=True)
     known = np.array([len(column.levels) * (column.kind in LEVELLED) for column in map(schema.column, columns_asked)])
     if ((tree.levels.code < 0) | (tree.levels.code >= known[which])).any():

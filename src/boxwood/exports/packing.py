@@ -7,6 +7,7 @@ import numpy as np
 
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.arrays import Array
+from boxwood.runtime.planes import from_planes, to_planes
 
 _PLAIN_DTYPE = r"^[<|]([biufUS]\d{1,6}|[mM]8\[\w+\])$"
 FEWEST_FOR_PLANES = 64
@@ -21,7 +22,7 @@ class Packed(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
 
     dtype: Annotated[str, msgspec.Meta(pattern=_PLAIN_DTYPE)]
     shape: list[Annotated[int, msgspec.Meta(ge=0)]]
-    data: bytes
+    data: memoryview
     held_as: Annotated[str, msgspec.Meta(pattern=r"^[<|][iuf][1248]$")] | None = None
 
 
@@ -29,11 +30,9 @@ def pack_array(array: Array, dtype: Any = None) -> Packed:
     little = np.dtype(dtype or array.dtype).newbyteorder("<")
     array = array.astype(little, copy=False)
     if array.size < FEWEST_FOR_PLANES or little.kind not in "iuf":
-        return Packed(little.str, list(array.shape), array.tobytes())
+        return Packed(little.str, list(array.shape), memoryview(array.tobytes()))
     values = _narrowed(array.ravel())
-    return Packed(
-        little.str, list(array.shape), values.view(np.uint8).reshape(len(values), -1).T.tobytes(), values.dtype.str
-    )
+    return Packed(little.str, list(array.shape), memoryview(to_planes(values)), values.dtype.str)
 
 
 def _narrowed(values: Array) -> Array:
@@ -53,13 +52,9 @@ def unpack_array(packed: Packed, dtype: Any = None, ndim: int | None = None) -> 
         return np.frombuffer(packed.data, stored).reshape(packed.shape).astype(stored.newbyteorder("="))
     if stored.kind not in "iuf":
         raise ValueError("an array has the wrong type")
-    planes = np.frombuffer(packed.data, np.uint8).reshape(np.dtype(packed.held_as).itemsize, -1)
     with np.errstate(all="ignore"):
         return (
-            np.column_stack(tuple(planes))
-            .view(packed.held_as)
-            .reshape(packed.shape)
-            .astype(stored.newbyteorder("="), copy=False)
+            from_planes(packed.data, packed.held_as).reshape(packed.shape).astype(stored.newbyteorder("="), copy=False)
         )
 
 

@@ -2,29 +2,38 @@
 
 import numpy as np
 
-from boxwood.growing.records import NO_SPLIT
-from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel
+from boxwood.tree.structure import Tree
 
 NODE_MASK = 0xFFFFFFFF
 
 
-def best_splits(made: Array, gains: Floats, max_leaves: int) -> Flags:
+def trimmed(tree: Tree, max_leaves: int) -> Tree:
+    """The part of a whole binary tree that best-first growth would have reached."""
+    if tree.n_leaves <= max_leaves:
+        return tree
+    shares = np.nan_to_num(tree.gain / (tree.impurity[0] or 1.0))
+    return tree.collapsed(~best_splits(tree.first_child, np.where(tree.n_children > 0, shares, -1.0), max_leaves))
+
+
+def best_splits(first_child: Ints, gains: Floats, max_leaves: int) -> Flags:
     """Mark the nodes that are split when the leaf that gains most always goes next.
 
-    `gains` is negative where a node cannot be split. A marked node may have no children yet: once it
-    has, they can displace others. Gains that agree to 24 bits tie, and the older node goes first.
+    `gains` are shares of the root's loss, and negative where a node cannot be split. A marked node may have no
+    children yet (a `first_child` of 0): once it has, they can displace others. Gains that agree to 24 bits tie, and
+    the older node goes first.
     """
     # The bits of floats that are not negative sort as the floats do.
-    rounded = (gains / made["loss"][0]).astype(np.float32).view(np.int32).astype(np.int64)
+    rounded = gains.astype(np.float32).view(np.int32).astype(np.int64)
     keys = np.where(gains < 0, -1, rounded << 32 | NODE_MASK - np.arange(len(gains)))
     chosen = np.zeros(len(gains), np.bool_)
-    _choose(made, keys, max_leaves - 1, np.full(2 * len(gains) + 4, -1), chosen)
+    _choose(np.array(first_child, np.int32), keys, max_leaves - 1, np.full(2 * len(gains) + 4, -1), chosen)
     return chosen
 
 
 @kernel
-def _choose(made: Array, keys: Ints, budget: int, heap: Ints, chosen: Flags) -> None:
+def _choose(first_child: Ints, keys: Ints, budget: int, heap: Ints, chosen: Flags) -> None:
     """`heap` has its root at 1, and -1 in every free place."""
     heap[1], size = keys[0], 1
     while budget and heap[1] >= 0:
@@ -35,9 +44,9 @@ def _choose(made: Array, keys: Ints, budget: int, heap: Ints, chosen: Flags) -> 
         while heap[hole] >= 0:  # the hole sinks, and is left as a free place
             child = 2 * hole + (heap[2 * hole + 1] > heap[2 * hole])
             heap[hole], hole = heap[child], child
-        for side in range(2 if made[node].column != NO_SPLIT else 0):
+        for side in range(2 if first_child[node] else 0):
             size += 1
-            key, hole = keys[made[node].first_child + side], size
+            key, hole = keys[first_child[node] + side], size
             while hole > 1 and heap[hole >> 1] < key:
                 heap[hole], hole = heap[hole >> 1], hole >> 1
             heap[hole] = key

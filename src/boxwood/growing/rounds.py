@@ -59,7 +59,10 @@ class Rounds(ABC):
             can_split = fresh["column"] != NO_SPLIT
             gains = np.append(gains, np.where(can_split, fresh["grade"] / PERFECT, -1.0) * (fresh["loss"] + ~can_split))
             waiting = np.concatenate((waiting, fresh.compress(can_split)), dtype=NODE)
-            chosen = best_splits(self.made[: self.n_nodes], gains, max_leaves)
+            made = self.made[: self.n_nodes]
+            chosen = best_splits(
+                made["first_child"] * (made["column"] != NO_SPLIT), gains / made["loss"][0], max_leaves
+            )
             is_due = chosen[waiting["id"]]
             fresh, waiting = self._split(waiting.compress(is_due)), waiting.compress(~is_due)
             self._report(fresh)

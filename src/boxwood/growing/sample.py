@@ -10,6 +10,7 @@ from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.tree.structure import Tree
 
 MOST_REPEATS = 10**6
+FEWEST_CELLS_FOR_THREADS = 30_000
 
 
 class Learner(Protocol):

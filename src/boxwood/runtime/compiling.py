@@ -14,6 +14,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, compiler
+from numba.core.runtime import rtsys
 from numba.core.types.containers import BaseNamedTuple
 from numba.extending import overload_method, register_jitable
 
@@ -58,11 +59,12 @@ def _source_digest() -> str:
 
 
 class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
-    """Numba's cache, with three differences.
+    """Numba's cache, with four differences.
 
     Numba notices changes only in a kernel's own file; this is stamped with all kernel sources.
     Numba numbers a kernel's signatures in one index, so two processes that compile different ones
-    at once can claim the same number; here each has its own files. And a full disk is no error.
+    at once can claim the same number; here each has its own files. A full disk is no error. And loading
+    does not import the whole compiler, which takes longer than a small fit.
     """
 
     def _select_files(self, signature: Any) -> None:
@@ -76,7 +78,8 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         self._select_files(sig)
         with contextlib.suppress(OSError):
-            return super().load_overload(sig, target_context)
+            rtsys.initialize(target_context)
+            return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         self._select_files(sig)

@@ -26,7 +26,7 @@ def free_memory() -> int:
     return max(0, int(min(rooms)))
 
 
-def check_room(needed: float, task: str) -> None:
+def check_room(needed: float, task: str, cure: str = OUT_OF_MEMORY_CURE) -> None:
     if needed > LEAST_TO_CHECK and needed > (free := free_memory()):
         sizes = f"about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free"
-        raise BoxwoodError(f"{task} needs {sizes}. {OUT_OF_MEMORY_CURE}")
+        raise BoxwoodError(f"{task} needs {sizes}. {cure}")

@@ -11,12 +11,24 @@ class MalformedTreeError(Exception):
 
 
 def _require(holds: object, what: str) -> None:
-    if not np.all(holds):  # type: ignore[call-overload]
+    if not (holds.all() if isinstance(holds, np.ndarray) else holds):
         raise MalformedTreeError(what)
 
 
 def _within(values: Array, low: float, end: float | Array) -> Array:
     return (values >= low) & (values < end)
+
+
+def _either(which: Array, if_so: Array, if_not: Array) -> Array:
+    """`np.where` for flags, but several times as fast."""
+    return which & if_so | ~which & if_not  # type: ignore[no-any-return]
+
+
+def _are_exactly(nodes: Array, marked: Array) -> bool:
+    """Whether the nodes, which are in order and may repeat, are the marked ones."""
+    if not len(nodes):
+        return not marked.any()
+    return bool(marked[nodes].all()) and np.count_nonzero(nodes[1:] != nodes[:-1]) + 1 == np.count_nonzero(marked)
 
 
 def check_tree(tree: Tree) -> None:
@@ -29,34 +41,41 @@ def _check_links(tree: Tree) -> None:
     count = tree.node_count
     _require(count and {len(getattr(tree, name)) for name in NODE_ARRAYS} == {count}, "node arrays differ in length")
     _require(tree.kind <= max(Kind), "a node is of an unknown kind")
-    inner = np.flatnonzero(tree.kind != Kind.LEAF)
-    _require(np.where(tree.kind == Kind.LEAF, tree.n_children == 0, tree.n_children >= 2), "a wrong number of children")
-    _require(tree.first_child[inner] > inner, "a child comes before its parent")
-    inner = inner[np.argsort(tree.first_child[inner])]
-    ends = np.cumsum(np.append(1, tree.n_children[inner]), dtype=np.int64)
-    _require(ends == np.append(tree.first_child[inner], count), "a node does not have exactly one parent")
-    _require(
-        np.where(tree.kind == Kind.LEAF, tree.missing_child == 0, _within(tree.missing_child, STAY, tree.n_children)),
-        "missing values go to no child",
-    )
+    is_leaf = tree.kind == Kind.LEAF
+    _require(_either(is_leaf, tree.n_children == 0, tree.n_children >= 2), "a wrong number of children")
+    inner = np.flatnonzero(~is_leaf)
+    firsts = tree.first_child.take(inner)
+    _require(firsts > inner, "a child comes before its parent")
+    broods = np.sort(firsts.astype(np.int64) << 32 | tree.n_children.take(inner))
+    ends = np.cumsum(np.append(1, broods & 0xFFFFFFFF))
+    _require(ends == np.append(broods >> 32, count), "a node does not have exactly one parent")
+    goes_on = _within(tree.missing_child, STAY, tree.n_children)
+    _require(_either(is_leaf, tree.missing_child == 0, goes_on), "missing values go to no child")
     for name in SIDE_TABLES:
         table = getattr(tree, name)
         _require(len({len(column) for column in table}) == 1, f"the columns of {name} differ in length")
-        _require(_within(table.node, 0, count).all() and (np.diff(table.node) >= 0).all(), f"{name} are out of order")
+        if len(nodes := table.node):
+            _require(
+                nodes[0] >= 0 and nodes[-1] < count and (nodes[1:] >= nodes[:-1]).all(), f"{name} are out of order"
+            )
 
 
 def _check_conditions(tree: Tree) -> None:
     has_column = (tree.kind != Kind.LEAF) & (tree.kind != Kind.FORMULA)
     _require(
-        np.where(has_column, _within(tree.feature, 0, tree.n_features), tree.feature == NO_COLUMN),
+        _either(has_column, _within(tree.feature, 0, tree.n_features), tree.feature == NO_COLUMN),
         "a column is out of range",
     )
     _require(~np.isnan(tree.threshold), "a threshold is not a number")
-    _require(
-        tree.n_children[(tree.kind == Kind.THRESHOLD) | (tree.kind == Kind.FORMULA)] == 2, "a threshold is not binary"
-    )
+    has_threshold = (tree.kind == Kind.THRESHOLD) | (tree.kind == Kind.FORMULA)
+    _require(~has_threshold | (tree.n_children == 2), "a threshold is not binary")
     for table, kind in ((tree.levels, Kind.CATEGORY), (tree.cuts, Kind.INTERVALS), (tree.terms, Kind.FORMULA)):
-        _require(np.array_equal(np.unique(table.node), np.flatnonzero(tree.kind == kind)), "a condition is incomplete")
+        _require(_are_exactly(table.node, tree.kind == kind), "a condition is incomplete")
+    if tree.kind.max() > Kind.THRESHOLD:
+        _check_side_tables(tree)
+
+
+def _check_side_tables(tree: Tree) -> None:
     _require(_within(tree.levels.child, 0, tree.n_children[tree.levels.node]), "a category goes to no child")
     for nodes, keys in ((tree.levels.node, tree.levels.code), (tree.cuts.node, tree.cuts.upper)):
         _require((nodes[1:] > nodes[:-1]) | (keys[1:] > keys[:-1]), "categories or cuts are out of order")
@@ -84,9 +103,9 @@ def _check_answers(tree: Tree) -> None:
         return
     node, slot, weight = tree.class_totals
     _require(_within(slot, 0, tree.n_outputs * width), "a class is out of range")
-    _require(slot % width < tree.n_classes[slot // width], "a class is out of range")
+    _require(tree.n_outputs == 1 or slot % width < tree.n_classes[slot // width], "a class is out of range")
     _require((node[1:] > node[:-1]) | (slot[1:] > slot[:-1]), "classes are out of order")
-    _require(np.array_equal(np.unique(node), np.flatnonzero(tree.kind == Kind.LEAF)), "a leaf has no class totals")
+    _require(_are_exactly(node, tree.kind == Kind.LEAF), "a leaf has no class totals")
     for amounts, shape in (
         (weight, weight.shape),
         (tree.class_weight, (tree.n_outputs * width,)),

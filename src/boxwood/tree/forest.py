@@ -92,7 +92,8 @@ class Forest:
         threads = 1 if n_rows * len(self.trees) < 2 * FEWEST_STEPS_PER_TASK else thread_count(n_jobs)
         coded, answers = self._packed(n_jobs)
         columns = self.used_columns if table.shape[1] == first.n_features else np.arange(table.shape[1])
-        stride = 2 * max(len(columns), 1)
+        is_coded = coded is not None and isinstance(table, np.ndarray)
+        stride = 2 * max(len(columns), 1) if isinstance(table, np.ndarray) else 0
 
         def add_coded(_: int, rows: slice) -> None:
             count = rows.stop - rows.start
@@ -125,7 +126,7 @@ class Forest:
 
         most = max(BLOCK, min(MOST_ROWS_PER_TASK, MOST_BYTES_PER_TASK // (stride + sums.shape[1] * 8)))
         size = -(-n_rows // (threads * -(-n_rows // (most * threads)))) if n_rows else 1
-        run_tasks(add_coded if coded and isinstance(table, np.ndarray) else add_each, spans(n_rows, size), threads)
+        run_tasks(add_coded if is_coded else add_each, spans(n_rows, size), threads)
         if len(bags):
             sums[counts == 0] = np.nan
         if first.is_classifier:

@@ -8,7 +8,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import charset_normalizer
-import clevercsv
 import numpy as np
 import polars as pl
 
@@ -40,6 +39,15 @@ def encoding_of(path: Path) -> str:
     return "utf_8_sig" if ENCODINGS[found.encoding] == "UTF-8" else found.encoding
 
 
+def _separator_in(sample: str) -> str:
+    if set(SEPARATORS) & set(sample) <= {","}:
+        return ","
+    import clevercsv  # slow to import
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=list(SEPARATORS))
+    return str((dialect and dialect.delimiter) or ",")
+
+
 class Delimited:
     def __init__(self, path: Path, encoding: str) -> None:
         self.path, self.encoding = path, encoding
@@ -48,8 +56,7 @@ class Delimited:
         sample = "".join(lines)[:SAMPLE_CHARACTERS]
         if sample.count("\0") > len(sample) / 50:
             raise BoxwoodError(NOT_TEXT)
-        dialect = clevercsv.Detector().detect(sample, delimiters=list(SEPARATORS))
-        self.separator = (dialect and dialect.delimiter) or ","
+        self.separator = _separator_in(sample)
         reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
         numbered = [(record, reader.line_num) for record in reader]
         self.records, self._lines_before = [record for record, _ in numbered], [0, *(line for _, line in numbered)]

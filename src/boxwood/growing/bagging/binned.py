@@ -22,6 +22,7 @@ from boxwood.runtime.progress import progress_watcher
 from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Tree
 
 CRITERIA = ("gini", "entropy", "squared_error")
+FEW_CELLS = 30_000
 
 _NodeArrays = NamedTuple("_NodeArrays", [(name, Array) for name in NODE_ARRAYS])  # type: ignore[misc]
 
@@ -39,10 +40,11 @@ def can_be_binned(sample: Sample, settings: Settings) -> bool:
 
 
 def _suits_sparse_codes(sample: Sample, settings: Settings) -> bool:
-    """A node that searches most columns is better off with sorted lists, which have only its own cells."""
+    """A node that searches most columns is better off with sorted lists, which have only its own cells,
+    unless there are so few that the work between levels would outweigh them."""
     weight, width = sample.growth_weight(), sample.schema.width
     is_even_enough = weight is None or weight.min() > 10 * CRUMB * weight.max() * len(weight)
-    return bool(is_even_enough and 2 * (settings.max_features or width) <= width)
+    return bool(is_even_enough and (2 * (settings.max_features or width) <= width or sample.table.nnz < FEW_CELLS))
 
 
 def signal_for(sample: Sample) -> Signal:

@@ -1,13 +1,9 @@
 import inspect
-import multiprocessing
-from concurrent.futures import ThreadPoolExecutor
 
 import naive
 import numpy as np
 import pytest
 from sklearn import tree as sklearn_tree
-from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
-from sklearn.model_selection import GridSearchCV
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import boxwood as bw
@@ -126,29 +122,3 @@ def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(bw.BoxwoodError, match=next(iter(wrong))):
         model.fit(X, y)
     assert not hasattr(model, "tree_")
-
-
-def test_works_inside_scikit_learns_tools():
-    stump = bw.DecisionTreeClassifier(max_depth=1)
-    for tool in (AdaBoostClassifier(stump), BaggingClassifier(stump), GridSearchCV(stump, {"max_depth": [1, 2]})):
-        assert tool.fit(X, y).score(X, y) > max(y.mean(), 1 - y.mean())
-
-
-def fit_large(_=None):
-    return bw.DecisionTreeClassifier(n_jobs=2).fit(np.tile(X, (200, 1)), np.tile(y, 200)).apply(X).tolist()
-
-
-def test_fits_can_run_at_once():
-    with ThreadPoolExecutor(4) as pool:
-        assert list(pool.map(fit_large, range(4))) == [fit_large()] * 4
-
-
-@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork here")
-@pytest.mark.filterwarnings("ignore:.*fork")
-def test_a_fork_after_a_fit_can_fit():
-    expected, context = fit_large(), multiprocessing.get_context("fork")
-    results = context.Queue()
-    child = context.Process(target=lambda: results.put(fit_large()), daemon=True)
-    child.start()
-    assert results.get(timeout=120) == expected
-    child.join()

@@ -73,3 +73,8 @@ def test_needs_a_fitted_tree():
         bw.export_text(bw.DecisionTreeClassifier())
     with pytest.raises(bw.BoxwoodError, match="Expected a Boxwood tree"):
         bw.export_text("model")
+
+
+def test_a_mean_of_zero_is_printed_without_its_rounding_error():
+    model = bw.DecisionTreeRegressor().fit([[0], [0], [0], [1]], [0.1, 0.2, -0.3, 5])
+    assert "→ 0 (3 rows)" in bw.export_text(model)

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.data.cells import Cells
+from boxwood.data.limits import MOST_CATEGORIES, MOST_COLUMNS, MOST_ROWS, check_limit
 from boxwood.data.schema import LEVELLED, NUMBERS, TEMPORAL, Column, ColumnKind, Schema, Value, plain_value
 from boxwood.data.sources import Source, source_of
 from boxwood.errors import BoxwoodError, BoxwoodWarning, counted, listed, notify, suggestion
 from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.runtime.memory import check_room
 from boxwood.runtime.threads import run_tasks, thread_count
 
 EXACT_INTEGERS = 2**53
@@ -46,11 +48,14 @@ def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1
         return X.table, X.schema
     source = source_of(X)
     n_rows, width = source.shape
+    check_limit(n_rows, MOST_ROWS, "The table has {} rows", "Fit a sample of them, or a Dask frame.")
+    check_limit(width, MOST_COLUMNS, "The table has {} columns", "Drop the empty ones, or hash them into fewer.")
     forced = _chosen_columns(categorical_features, source)
     plain = Schema(width, source.names)
     if source.library == "sparse":
         if forced:
             raise BoxwoodError("A sparse matrix cannot have categorical_features. Pass a frame or a dense array.")
+        check_limit(source.data.nnz + width, MOST_ROWS, "The table has {} stored cells", "Fit a sample of its rows.")
         return _canonical(source.data.tocsc(), source.data), plain
     if not forced and (numbers := source.numbers()) is not None:
         if _has_huge_integers(numbers):
@@ -58,6 +63,7 @@ def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1
                 _notice_merged_integers(Cells(ColumnKind.NUMBER, numbers[:, index]), plain.name(index))
         return _as_floats(numbers), plain
 
+    check_room(8 * n_rows * width, "Encoding the table")
     table = np.empty((n_rows, width), order="F")
     columns, with_integers = [NUMBERS] * width, {}
 
@@ -66,6 +72,8 @@ def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1
         if index in forced or cells.kind in LEVELLED:
             kind = ColumnKind.CATEGORY if index in forced else cells.kind
             cells = cells if kind == ColumnKind.ORDERED else cells.sorted()
+            cure = "Drop it, if it only identifies a row."
+            check_limit(len(cells.values), MOST_CATEGORIES, f"Column {plain.name(index)!r} has {{}} categories", cure)
             columns[index] = Column(kind, tuple(dict.fromkeys(map(plain_value, cells.values))))
         else:
             columns[index] = Column(ColumnKind.DATE if _is_whole_days(cells) else cells.kind)
@@ -159,6 +167,8 @@ def _threads(n_rows: int, n_jobs: int | None) -> int:
 
 
 def _as_floats(numbers: Array) -> Array:
+    if numbers.dtype not in (np.float64, np.float32) or not numbers.flags.forc:
+        check_room(numbers.size * (4 if numbers.dtype.itemsize <= 2 else 8), "Encoding the table")
     if numbers.dtype not in (np.float64, np.float32):
         numbers = numbers.astype(np.float32 if numbers.dtype.itemsize <= 2 else np.float64)
     return numbers if numbers.flags.forc and numbers.flags.aligned else np.array(numbers, order="C")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from boxwood.data.cells import Cells, cells_of, library_of
+from boxwood.data.limits import MOST_CLASSES, check_limit
 from boxwood.data.schema import LEVELLED, TEMPORAL, Value, plain_value
 from boxwood.data.sources import is_sparse, native
 from boxwood.errors import BoxwoodError, counted, listed
@@ -62,6 +63,7 @@ def encode_labels(columns: list[Cells]) -> tuple[Ints, list[Array]]:
                     f"Unknown label type: continuous. The target y holds numbers such as {fractions[0]}, which are "
                     "not classes. Use a regressor, or turn the labels into text."
                 )
+        check_limit(len(cells.values), MOST_CLASSES, "The target y has {} classes", "For amounts, use a regressor.")
         labels[:, output] = cells.row_codes
         classes.append(cells.values)
     return labels, classes

@@ -111,6 +111,8 @@ class AmountFigures(Figures):
     def outcome(self, node: int) -> str:
         texts = []
         for value, spread in zip(self.values[node].tolist(), self.spreads.tolist(), strict=True):
+            if abs(value) < 1e-13 * min(spread, math.sqrt(max(self.tree.impurity[node], 0))):
+                value = 0.0  # what rounding left of a mean of 0
             digits = 15
             if spread and value:
                 magnitude = math.floor(math.log10(abs(value)))

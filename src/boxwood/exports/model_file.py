@@ -7,6 +7,7 @@ import msgspec
 import numpy as np
 
 from boxwood.data.habits import Habits
+from boxwood.data.limits import MOST_COLUMNS
 from boxwood.data.schema import LEVELLED, Column, ColumnKind, Schema, plain_value
 from boxwood.errors import BoxwoodError, ModelFileError
 from boxwood.estimators.catalogue import ESTIMATORS
@@ -28,7 +29,7 @@ class StoredColumn(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class StoredSchema(msgspec.Struct, forbid_unknown_fields=True):
-    width: Annotated[int, msgspec.Meta(ge=1, lt=2**31)]
+    width: Annotated[int, msgspec.Meta(ge=1, le=MOST_COLUMNS)]
     names: list[Any] | None
     others: list[StoredColumn]
     targets: list[Any] | None

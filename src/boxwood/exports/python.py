@@ -55,8 +55,9 @@ def _literal(value: Any) -> str:
 
 
 def _variable(name: Any, column: int) -> str:
-    is_plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", str(name)) and not re.fullmatch(r"row|column_\d+", str(name))
-    return str(name) if is_plain and not keyword.iskeyword(name) and not hasattr(builtins, name) else f"column_{column}"
+    text = str(name)
+    is_plain = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", text) and not re.fullmatch(r"row|column_\d+", text)
+    return text if is_plain and not keyword.iskeyword(text) and not hasattr(builtins, text) else f"column_{column}"
 
 
 class _Writer:

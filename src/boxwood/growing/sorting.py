@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.errors import BoxwoodError
-from boxwood.growing.lists import FLAG_BITS, MISSING, MOST_ROWS, NEW_VALUE, DenseLists, Lists, SparseLists, position
+from boxwood.growing.lists import FLAG_BITS, MISSING, NEW_VALUE, DenseLists, Lists, SparseLists, position
 from boxwood.runtime.arrays import Flags, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.hashing import FEWEST_ROWS_TO_HASH, number_values
 from boxwood.runtime.matrices import Dense, as_matrix
+from boxwood.runtime.memory import check_room
 from boxwood.runtime.threads import run_tasks, spans
 
 MISSING_KEY = np.iinfo(np.int64).max
@@ -44,7 +44,7 @@ def compressed_if_thin(table: Any) -> Any:
 def dense_lists(table: Any, threads: int, only: slice = slice(None)) -> DenseLists:
     n_rows, wanted = len(table), range(table.shape[1])[only]
     n_columns = len(wanted)
-    _check_size(n_rows, "rows")
+    check_room(n_rows * (4 * n_columns + 12), "Fitting")
     matrix = as_matrix(table)
     assert isinstance(matrix, Dense)
     entries = np.empty((n_columns, n_rows), np.uint32)
@@ -92,11 +92,6 @@ def _deal_keys(codes: Ints, values: Ints, next_place: Ints, keys: Ints) -> None:
         code = codes[row]
         keys[np.uint64(next_place[code])] = values[code] | row
         next_place[code] += 1
-
-
-def _check_size(count: int, what: str) -> None:
-    if count > MOST_ROWS:
-        raise BoxwoodError(f"A tree can be fitted to at most {MOST_ROWS:,} {what}, and this table has {count:,}.")
 
 
 @kernel
@@ -163,8 +158,6 @@ def _sort_in_two_passes(keys: Ints, dropped: Ints, row_mask: int) -> None:
 
 def sparse_lists(table: Any) -> SparseLists:
     """`table` is canonical CSC, with no stored zeros."""
-    _check_size(table.shape[0], "rows")
-    _check_size(table.nnz, "stored cells")
     entries = np.empty(table.nnz, np.int64)
     if table.nnz:
         # By falling magnitude, negative values rise and positive ones fall.

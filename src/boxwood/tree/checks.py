@@ -95,17 +95,21 @@ def _check_answers(tree: Tree) -> None:
     _require(tree.n_outputs and (tree.n_classes >= 1).all(), "an output has no classes")
     width = tree.max_n_classes
     _require(tree.weighted_n_node_samples[0] > 0 and (tree.n_node_samples >= 0).all(), "a count is negative")
+    _require(tree.weighted_n_node_samples >= 0, "a count is negative")
+    _require(tree.tests.log_p <= 1e-9, "a probability is out of range")
     if tree.estimates is not None:
         _require(tree.estimates.shape == (tree.node_count, tree.n_outputs * width), "predictions have a wrong shape")
         _require(np.isfinite(tree.estimates), "a prediction is not a number")
     if not tree.is_classifier:
         _require(tree.estimates is not None and width == 1, "there are no predictions")
         return
+    _require(tree.estimates is None or _within(tree.estimates, -1e-9, 1 + 1e-9), "a probability is out of range")
     node, slot, weight = tree.class_totals
     _require(_within(slot, 0, tree.n_outputs * width), "a class is out of range")
     _require(tree.n_outputs == 1 or slot % width < tree.n_classes[slot // width], "a class is out of range")
     _require((node[1:] > node[:-1]) | (slot[1:] > slot[:-1]), "classes are out of order")
     _require(_are_exactly(node, tree.kind == Kind.LEAF), "a leaf has no class totals")
+    _require(weight.max() > 0, "no class has any weight")
     for amounts, shape in (
         (weight, weight.shape),
         (tree.class_weight, (tree.n_outputs * width,)),

@@ -30,7 +30,7 @@ def decide(node: Ints, slot: Ints, weight: Floats, shape: tuple[int, int], width
 def decide_from_shares(shares: Floats, costs: Floats | None) -> Ints:
     """The same from probabilities, given as cases by outputs by classes."""
     if costs is None:
-        decisions = np.empty(shares.shape[:2], np.int32)
+        decisions = np.zeros(shares.shape[:2], np.int32)
         _likeliest(np.ascontiguousarray(shares).reshape(-1, shares.shape[2]), decisions.ravel())
         return decisions
     flat = shares.reshape(len(shares), -1)

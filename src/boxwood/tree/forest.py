@@ -9,6 +9,7 @@ import numpy as np
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel, with_methods
 from boxwood.runtime.matrices import Matrix, as_matrix
+from boxwood.runtime.memory import check_room
 from boxwood.runtime.threads import map_tasks, run_tasks, spans, thread_count
 from boxwood.tree.coded import CodedForest, CodedRows, CodedTree, code_rows, coded_forest
 from boxwood.tree.routing import BLOCK, descend, route
@@ -87,6 +88,7 @@ class Forest:
         `table` is encoded. It holds all columns, or just `used_columns`.
         """
         first, n_rows = self.trees[0], table.shape[0]
+        check_room(8 * n_rows * first.n_outputs * first.max_n_classes, "Predicting", "Give fewer rows at a time.")
         sums = np.zeros((n_rows, first.n_outputs * first.max_n_classes))
         counts = np.zeros(n_rows)
         threads = 1 if n_rows * len(self.trees) < 2 * FEWEST_STEPS_PER_TASK else thread_count(n_jobs)

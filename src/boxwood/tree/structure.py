@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.memory import check_room
 from boxwood.tree import walks
 from boxwood.tree.decisions import decide, decide_from_shares
 
@@ -174,7 +175,9 @@ class Tree:
     @cached_property
     def totals(self) -> Floats:
         """The sample weight of each class, as nodes by outputs by classes."""
-        totals = np.zeros((self.node_count, self.n_outputs * self.max_n_classes))
+        width, cure = self.n_outputs * self.max_n_classes, "Limit the tree's size, or use fewer classes."
+        check_room(16 * self.node_count * width, "A table of nodes by classes", cure)
+        totals = np.zeros((self.node_count, width))
         totals[self.class_totals.node, self.class_totals.slot] = self.class_totals.weight
         walks.add_up(self.parent, totals)
         return totals.reshape(self.node_count, self.n_outputs, -1)

@@ -25,7 +25,7 @@ def read_arff(text: str) -> tuple[pl.DataFrame, list[str]]:
 
     try:
         parsed = arff.loads(re.sub(_ATTRIBUTE, restated, text))
-    except arff.ArffException as error:
+    except (arff.ArffException, ValueError) as error:
         raise BoxwoodError(f"it is not valid ARFF, or has what a table cannot hold. {error}") from None
     schema = {name: pl.Float64 if kind == "REAL" else pl.String for name, kind in parsed["attributes"]}
     return pl.DataFrame(parsed["data"], schema, orient="row"), dates

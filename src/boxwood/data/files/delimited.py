@@ -44,7 +44,7 @@ def _separator_in(sample: str) -> str:
         return ","
     import clevercsv  # slow to import
 
-    dialect = clevercsv.Detector().detect(sample, delimiters=list(SEPARATORS))
+    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=list(SEPARATORS))
     return str((dialect and dialect.delimiter) or ",")
 
 

@@ -11,6 +11,9 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from boxwood.data.files.layout import place_names
 from boxwood.data.files.words import spelled_as
 from boxwood.errors import BoxwoodError, listed, notify, suggestion
+from boxwood.runtime.memory import check_room
+
+BYTES_PER_CELL = 48
 
 
 def read_workbook(path: Path, name: str, chosen: str | None, usual: str | None) -> tuple[pl.DataFrame, str]:
@@ -19,7 +22,9 @@ def read_workbook(path: Path, name: str, chosen: str | None, usual: str | None) 
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         sheet = _first_table(book, name, usual) if chosen is None else _named(book.sheet_names, chosen)
-        rows = _sheet(book, sheet).to_python()
+        cells = _sheet(book, sheet)
+        check_room(BYTES_PER_CELL * cells.height * cells.width, "the sheet", "Delete stray cells, or save it as CSV.")
+        rows = cells.to_python()
     except CalamineError as error:
         raise BoxwoodError(f"it is not a workbook that can be opened ({error}).") from None
     if not rows:

@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import scipy.sparse
-from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -21,6 +20,7 @@ import boxwood as bw
 
 TREE, REGRESSION_TREE = "DecisionTreeClassifier", "DecisionTreeRegressor"
 FOREST, REGRESSION_FOREST = "RandomForestClassifier", "RandomForestRegressor"
+NEIGHBOURS = "KNeighborsClassifier"
 TREES_IN_FOREST = 20
 
 
@@ -78,12 +78,12 @@ def as_polars(X):
 
 
 def fit(model, X, y):
-    return lambda: clone(model).fit(X, y)
+    return lambda: model.fit(X, y)
 
 
 def fit_with_weights(model, X, y):
     weight = np.random.default_rng(1).exponential(size=len(y))
-    return lambda: clone(model).fit(X, y, sample_weight=weight)
+    return lambda: model.fit(X, y, sample_weight=weight)
 
 
 def pruning_path(model, X, y):
@@ -150,7 +150,8 @@ class Feature:
     def model(self, estimators, X):
         """Of the library whose classes are in `estimators`. Peers get an encoder where the table has text."""
         forest = {"n_estimators": TREES_IN_FOREST, "n_jobs": -1} if "Forest" in self.estimator else {}
-        parameters, name = {"random_state": 0, **forest, **self.parameters}, self.estimator
+        parameters, name = {**forest, **self.parameters}, self.estimator
+        parameters |= {"random_state": 0} if forest or "Tree" in name else {}
         if estimators is bw:
             return getattr(bw, name)(**parameters)
         if forest and parameters.pop("splitter", None):
@@ -232,6 +233,19 @@ FEATURES = [
     Feature("tree, pruning path", job=pruning_path, large=20_000),
     Feature("tree, pruning path, regression", REGRESSION_TREE, job=pruning_path, large=10_000),
     *_for_both("forest", FOREST, REGRESSION_FOREST, 3),
+    *(
+        Feature(f"{name}, {task}", estimator, job=job, convert=convert, large=large)
+        for name, estimator, large in (
+            ("naive Bayes", "NaiveBayesClassifier", 60_000),
+            ("neighbours", NEIGHBOURS, 8_000),
+        )
+        for task, job, convert in (
+            ("fit", fit, np.asarray),
+            ("fit, pandas", fit, as_pandas),
+            ("predict", predict, np.asarray),
+            ("one row", one_row, np.asarray),
+        )
+    ),
     Feature("forest, fit, exact", FOREST, {"max_bins": None}, large=20_000),
     Feature("forest, fit, out of bag", FOREST, {"oob_score": True}, large=20_000),
     Feature("forest, predict, exact", FOREST, {"max_bins": None}, job=predict, large=20_000),

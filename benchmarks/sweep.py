@@ -9,6 +9,8 @@ from types import SimpleNamespace
 import sklearn.ensemble
 import sklearn.tree
 import sklearnex.ensemble
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 
 import boxwood as bw
 from benchmarks.features import FEATURES, fit, fit_with_weights, one_row, predict
@@ -16,7 +18,11 @@ from benchmarks.timing import best_time, duration, markdown
 
 SMALL = 1_000
 SECONDS = 0.15
-SCIKIT_LEARN = SimpleNamespace(**vars(sklearn.tree) | vars(sklearn.ensemble))
+SCIKIT_LEARN = SimpleNamespace(
+    **vars(sklearn.tree) | vars(sklearn.ensemble),
+    NaiveBayesClassifier=GaussianNB,
+    KNeighborsClassifier=KNeighborsClassifier,
+)
 
 
 def seconds_for(feature, estimators, X, y):

@@ -149,3 +149,12 @@ def test_a_compact_tree_can_be_pruned_afterwards(method):
     X, y = noisy(0)
     model = bw.CompactTreeClassifier(max_leaf_nodes=40, effort=0).fit(X, y)
     assert 1 < bw.prune(model, *noisy(int(method == "reduced_error")), method).get_n_leaves() <= 40
+
+
+@pytest.mark.parametrize(
+    "model", [bw.C45Classifier(), bw.CHAIDClassifier(), bw.DecisionTreeClassifier(pruning="pessimistic")], ids=repr
+)
+def test_weights_that_add_up_to_one_still_count_as_rows(model, mixed):
+    X, y = mixed
+    expected = model.fit(X, y).apply(X).tolist()
+    assert model.fit(X, y, np.full(len(y), 1 / len(y))).apply(X).tolist() == expected

@@ -130,7 +130,7 @@ def _sizes(model: Any, parts: list[Sample], leaves: int | None, depth: int | Non
         worths.append(collapse_alphas(tree, tree.gain)[tree.n_children > 0] * tree.weighted_n_node_samples[0])
     owners = np.repeat(np.arange(len(parts)), [len(some) for some in worths])
     best = np.argsort(-np.concatenate(worths), kind="stable")[: leaves - len(parts)]
-    return (1 + np.bincount(owners[best], minlength=len(parts))).tolist()  # type: ignore[no-any-return]
+    return [1 + int(count) for count in np.bincount(owners[best], minlength=len(parts))]
 
 
 def _regrown(model: Any, part: Sample, n_rows: int, leaves: int | None, depth: int | None, rarity: float) -> Tree:

@@ -58,4 +58,4 @@ def oob_importance(model: ForestModel, X: Any, y: Any, sample_weight: Any = None
 
     by_tree = np.array(map_tasks(rises, range(len(model.seeds_)), thread_count(model.n_jobs)))
     counting = by_tree[~np.isnan(by_tree[:, 0])]
-    return counting.mean(axis=0) if len(counting) else by_tree[0]  # type: ignore[no-any-return]
+    return np.asarray(counting.mean(axis=0) if len(counting) else by_tree[0])

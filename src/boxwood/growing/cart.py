@@ -70,7 +70,9 @@ class Cart:
         table = compressed_if_thin(sample.table) if is_plain else sample.table
         draws_few = COLUMNS_PER_DRAWN * (settings.max_features or math.inf) <= sample.schema.width
         self.redraws = is_plain and draws_few and isinstance(table, np.ndarray)
-        self.lists: Any = None if self.redraws else sorted_lists(table, threads)
+        self.lists: Any = None
+        if not self.redraws:
+            self.lists = sorted_lists(table, threads)
         self.edges = origin.edges if origin else {}
         if is_binned and settings.max_bins:
             rows = bin_lists(self.lists, self.n_categories > 0, settings.max_bins, sample.weights())

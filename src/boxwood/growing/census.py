@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -16,12 +17,12 @@ from boxwood.tree.structure import ClassTotals, Tree
 def entropies(class_weights: Floats) -> Floats:
     """In bits, along the last axis."""
     shares = class_weights / class_weights.sum(axis=-1, keepdims=True)
-    return np.abs((shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1))  # type: ignore[no-any-return]
+    return cast(Floats, np.abs((shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1)))
 
 
 def ginis(class_weights: Floats) -> Floats:
     shares = class_weights / class_weights.sum(axis=-1, keepdims=True)
-    return (shares * (1 - shares)).sum(axis=-1)  # type: ignore[no-any-return]
+    return cast(Floats, (shares * (1 - shares)).sum(axis=-1))
 
 
 def weighed(tree: Tree, sample: Sample, growth_weight: Floats) -> Tree:

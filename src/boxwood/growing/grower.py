@@ -69,7 +69,7 @@ class Grower(Rounds):
         super().__init__(len(scoring.criterion.rows), scoring.value_width, rules, columns, search.max_leaves)
         self.table, self.lists, self.scoring, self.search = table, lists, scoring, search
         self.n_columns, self.random_cuts = table.shape[1], bool(rules["random_cuts"])
-        self.matrix = as_matrix(table) if self.random_cuts else None
+        self.matrix: Any = as_matrix(table) if self.random_cuts else None
         self.is_category = n_categories > 0
         self.is_dense = isinstance(lists, DenseLists)
         self.cells_per_row = self.n_columns if self.is_dense else len(lists.entries) / self.n_rows

@@ -4,7 +4,7 @@ Keeping every column sorted would cost more than sorting the drawn ones again at
 tree, are the same either way.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -47,7 +47,7 @@ def drawn_lists(n_rows: int, wanted: int) -> DrawnLists:
 
 def redraw(lists: DrawnLists, table: Any, rows: Ints, nodes: Array, threads: int) -> None:
     """Draw the open nodes' columns, and list their cells. All nodes' cells of a line are sorted together."""
-    matrix, width = as_matrix(table), table.shape[1]
+    matrix, width = cast(Dense, as_matrix(table)), table.shape[1]
     owners, places = np.empty((2, len(rows)), np.uint32)
     count = _draw(lists, matrix, rows, nodes, np.empty(width, np.uint64), np.empty(width, np.int32), owners, places)
     owners, places = owners[:count], places[:count]

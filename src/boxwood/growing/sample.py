@@ -22,7 +22,7 @@ class Learner(Protocol):
 
 def regrets(costs: Floats) -> Floats:
     """Costs act as altered priors: a class weighs what misjudging it costs in all."""
-    return (costs - costs.min(axis=1, keepdims=True)).sum(axis=1)  # type: ignore[no-any-return]
+    return np.asarray((costs - costs.min(axis=1, keepdims=True)).sum(axis=1))
 
 
 @dataclass(frozen=True)

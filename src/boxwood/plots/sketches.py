@@ -103,7 +103,7 @@ def _stacks(places: Floats, labels: Ints, edges: Floats, colours: list[str]) -> 
     counts = np.bincount(bar * len(colours) + labels, minlength=(len(edges) - 1) * len(colours)).reshape(
         -1, len(colours)
     )
-    heights = counts * HEIGHT / max(counts.sum(axis=1).max(), 1)
+    heights = counts * HEIGHT / max(int(counts.sum(axis=1).max()), 1)
     tops, widths = HEIGHT - heights.cumsum(axis=1), np.diff(edges) * WIDTH
     drawn = np.argwhere(counts).tolist()
     boxes = [

@@ -26,6 +26,7 @@ def prune_pessimistic(tree: Tree, pessimism: Pessimism) -> Tree:
         emphasis = emphasis * regrets(tree.costs)
     if (totals[0] * emphasis).any():
         totals = totals * emphasis * (totals[0].sum() / (totals[0] @ emphasis))
+    totals = totals * max(1.0, tree.n_node_samples[0] / totals[0].sum())  # a row is at least one case, on average
     cases = totals.sum(axis=1)
     errors = cases - totals.max(axis=1)
     fill_expected_errors(cases, errors, pessimism)

@@ -57,7 +57,9 @@ def prune_by_validation(
     good_enough = error[best] * (1 + TIE) + within_one_error * standard_error[best]
     chosen = tried[np.flatnonzero(error <= good_enough)[-1]]
     curve = np.column_stack((path.leaves[tried], path.alphas[tried], path.impurities[tried], error, standard_error))
-    return replace(tree.collapsed(alphas <= path.alphas[chosen] * (1 + TIE)), size_curve=curve[::-1].copy())
+    return replace(
+        tree.collapsed(alphas <= path.alphas[chosen] * (1 + TIE)), size_curve=np.array(curve[::-1], np.float64)
+    )
 
 
 def _losses_at(tree: Tree, probes: Floats, losses: Losses) -> Floats:

@@ -21,7 +21,7 @@ def _within(values: Array, low: float, end: float | Array) -> Array:
 
 def _either(which: Array, if_so: Array, if_not: Array) -> Array:
     """`np.where` for flags, but several times as fast."""
-    return which & if_so | ~which & if_not  # type: ignore[no-any-return]
+    return which & if_so | ~which & if_not
 
 
 def _are_exactly(nodes: Array, marked: Array) -> bool:

@@ -90,7 +90,7 @@ class BinnedGrower:
                 watcher(0.0)
 
         buds = self.bench.buds[: now["n_nodes"]]
-        arrays = _NodeArrays._make(np.empty(len(buds), dtype) for dtype in NODE_ARRAYS.values())
+        arrays: Any = _NodeArrays._make(np.empty(len(buds), dtype) for dtype in NODE_ARRAYS.values())
         if _fill_nodes(buds, edges, weight_unit, impurity_unit, arrays):
             nodes = np.flatnonzero(np.isnan(arrays.threshold))
             arrays.threshold[nodes] = edges.work_out(bag.schema, arrays.feature[nodes], buds["detail"][nodes] >> 2)

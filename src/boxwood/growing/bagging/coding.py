@@ -113,6 +113,6 @@ def code_sparse(table: Any, max_bins: int) -> tuple[SparseCodes, Edges]:
     begins = np.flatnonzero(is_first)[1:]
     gaps = np.column_stack((values[begins - 1], values[begins]))
     stored = read_only(table.indices.astype(np.uint32)), table.indptr.astype(np.int64)
-    room = np.empty(0, np.int64), np.empty(0, FOUND), codes[:0]
+    room: Any = np.empty(0, np.int64), np.empty(0, FOUND), codes[:0]
     coded = SparseCodes(codes[:-width], *stored, codes[-width:], _columns(bins, has_missing), *room)
     return coded, Edges(number[firsts] - has_missing, np.full(len(gaps), np.nan), gaps)

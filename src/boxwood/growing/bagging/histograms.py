@@ -49,7 +49,7 @@ def rank_line(bench: Bench, line: Any, stride: Any) -> None:
 
 
 @inlined
-def rank_of(masks: Ints, ranks: Ints, first_word: int, code: Any) -> Any:
+def rank_of(masks: Ints, ranks: Ints, first_word: Any, code: Any) -> Any:
     word = np.uint64(first_word) + (code >> np.uint64(6))
     return np.uint8(ranks[word] + count_ones(masks[word] & (np.uint64(1) << (code & np.uint64(63))) - np.uint64(1)))
 

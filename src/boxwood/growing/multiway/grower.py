@@ -72,6 +72,8 @@ class Multiway(ABC):
         emphasised, self.weight = sample.growth_weight(), sample.weights()
         if emphasised is not None and emphasised is not sample.weight and emphasised.any():
             self.weight = np.maximum(emphasised * (self.weight.sum() / emphasised.sum()), 1e-12 * self.weight)
+        if self.weight.mean() < 1 - 1e-9:  # shares, as boosting gives, would make the table less than one case
+            self.weight = self.weight / self.weight.mean()
 
     @abstractmethod
     def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:

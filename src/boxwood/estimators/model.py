@@ -24,7 +24,7 @@ from boxwood.data.targets import (
 from boxwood.errors import BoxwoodError, suggestion
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.parameters import PARAMETERS, Allowed, check_parameters
-from boxwood.growing.sample import FEWEST_CELLS_FOR_THREADS, Sample
+from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.threads import thread_count
 from boxwood.tree.decisions import decide_from_shares
@@ -139,7 +139,7 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise BoxwoodError(f"{name} does not take sparse input. Pass X.toarray(), or use a DecisionTree.")
 
     def threads_for(self, sample: Sample) -> int:
-        return thread_count(self.n_jobs) if sample.table.size >= FEWEST_CELLS_FOR_THREADS else 1
+        return thread_count(self.n_jobs) if sample.is_worth_threads(getattr(self, "criterion", None)) else 1
 
     def check_parameters(self) -> None:
         check_parameters(self, self._parameter_rules)

@@ -123,9 +123,8 @@ def explain(model: Any, X: Any) -> Explanation:
     has_formulas = any(len(tree.terms.node) for tree in trees)
     add = _add_path_contributions if has_formulas else add_shapley_values
     contributions = np.zeros((len(table), schema.width, trees[0].max_n_classes))
-    base = np.mean(
-        [add(replace(tree), table, contributions, threads) for tree in trees], axis=0
-    )  # copies keep no cache
+    bases = [add(replace(tree), table, contributions, threads) for tree in trees]  # copies keep no cache
+    base: Any = np.mean(bases, axis=0)
     contributions /= len(trees)
     if not trees[0].is_classifier:
         contributions, base = contributions[:, :, 0], float(base[0])

@@ -17,7 +17,7 @@ from boxwood.growing.lists import DenseLists, keep_rows
 from boxwood.growing.records import COLUMN, RULES
 from boxwood.growing.redrawing import COLUMNS_PER_DRAWN, drawn_lists
 from boxwood.growing.rounds import Grown
-from boxwood.growing.sample import Sample
+from boxwood.growing.sample import Sample, work_per_cell
 from boxwood.growing.sorting import compressed_if_thin, sorted_lists
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.tree import walks
@@ -136,9 +136,8 @@ class Cart:
         rival = None
         if settings.slanting is not None:
             rival = Rival(self.sample, settings.slanting, settings.monotone, settings.max_features)
-        search = Search(
-            settings.max_leaf_nodes, settings.max_features or width, seed, is_ranked, bounds, threads, rival
-        )
+        drawn, work = settings.max_features or width, work_per_cell(settings.criterion)
+        search = Search(settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival)
         rules = rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))
         return Grower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
 

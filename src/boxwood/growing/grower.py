@@ -44,6 +44,7 @@ class Search:
     is_ranked: bool  # whether the columns' ranks are settled, or else left to the root
     bounds: tuple[float, float]  # on the root's prediction, in the criterion's units
     threads: int
+    work_per_cell: int
     rival: Rival | None
 
 
@@ -150,7 +151,7 @@ class Grower(Rounds):
             if self.rules["is_monotone"]:
                 narrow_bounds(parents, children, self.columns, self.made, self.values)
 
-        threads = self._threads_for(rows * COLUMNS_PER_MOVE)
+        threads = self._threads_for(rows * COLUMNS_PER_MOVE / self.search.work_per_cell)
         run_tasks(divide_some, self._node_shares(nodes, children, rows, threads), threads)
         if marks:
             self.levels.append(marks.levels)
@@ -235,10 +236,10 @@ class Grower(Rounds):
         return _Share(every, ordered, every._replace(columns=columns[is_category]))
 
     def _threads_for(self, cells: float) -> int:
-        return max(1, min(self.search.threads, int(cells // FEWEST_SHARED_CELLS)))
+        return max(1, min(self.search.threads, int(cells * self.search.work_per_cell // FEWEST_SHARED_CELLS)))
 
     def _task_count(self, rows: int, threads: int) -> int:
-        cells = int(rows * self.cells_per_row)
+        cells = int(rows * self.cells_per_row * self.search.work_per_cell)
         wanted = min(threads * TASKS_PER_THREAD, max(threads, cells // (4 * FEWEST_SHARED_CELLS))) if threads > 1 else 1
         return max(wanted, cells // MOST_CELLS_PER_TASK)
 

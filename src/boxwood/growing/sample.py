@@ -20,6 +20,10 @@ class Learner(Protocol):
         """A tree from the chosen rows, or from all."""
 
 
+def work_per_cell(criterion: object) -> int:
+    return 12 if criterion == "absolute_error" else 1
+
+
 def regrets(costs: Floats) -> Floats:
     """Costs act as altered priors: a class weighs what misjudging it costs in all."""
     return np.asarray((costs - costs.min(axis=1, keepdims=True)).sum(axis=1))
@@ -43,6 +47,9 @@ class Sample:
         weight = None if self.weight is None else self.weight[rows]
         table = np.ascontiguousarray(table) if isinstance(table, np.ndarray) else table.sorted_indices()
         return replace(self, table=table, target=self.target[rows], weight=weight, given_rows=rows)
+
+    def is_worth_threads(self, criterion: object = None) -> bool:
+        return bool(self.table.size * work_per_cell(criterion) >= FEWEST_CELLS_FOR_THREADS)
 
     def emphasis(self) -> Floats | None:
         """Outputs by classes."""

@@ -54,13 +54,17 @@ def _search_column(
     needed: float,
 ) -> None:
     has_missing = view.missing < view.stop
-    by_runs = frame.rows >= LONG_RUN * column.n_values
+    is_flag = column.n_values == 2 and view.turn - view.begin == frame.rows
+    by_runs = is_flag or frame.rows >= LONG_RUN * column.n_values
     bar = bar_for(node, needed)
     # Each stretch is swept on its own and, in the odd rounds, together with the missing rows.
     for sweep in range(0, 5 if has_missing else 1 + 2 * (view.turn < view.missing), 2 - has_missing):
         stretch = sweep >> 1
         start = view.begin if stretch == RISING else view.turn if stretch == FALLING else view.missing
         end = view.turn if stretch == RISING else view.missing if stretch == FALLING else view.stop
+        if is_flag:
+            start, end = _shorter_run(entries, start, end)
+        from_above = stretch == FALLING or (is_flag and start > view.begin)
         index, wins_so_far, scouting, may_scout = start, 0, False, end - start >= FEWEST_ROWS_TO_SCOUT and not by_runs
         side, is_fresh = Side(0, 0.0, 0.0, 0.0), True
         while index < end:
@@ -73,11 +77,13 @@ def _search_column(
                 index = last = _next_cut(entries, index + (SCOUT_STEP if scouting else 1), end)
             else:
                 side, index = _advance(criterion, frame, side, entries, index, end, bar)
+            if side.rows + last - first == frame.rows and not scouting:
+                break  # nothing would be left for the other side
             if first < last:
                 side = criterion.move_all(frame, side, entries[first:last])
             with_missing = sweep & 1 == 1 or stretch == ONLY_MISSING
             if side.rows < frame.rows and offer_cut(
-                criterion, frame, side, view, node, rules, column, stretch == FALLING, with_missing
+                criterion, frame, side, view, node, rules, column, from_above, with_missing
             ):
                 bar = bar_for(node, node.grade)
                 wins_so_far += 1
@@ -85,6 +91,17 @@ def _search_column(
             is_fresh = index == end and scouting
             if is_fresh:
                 index, scouting, may_scout = start, False, False
+
+
+@inlined
+def _shorter_run(entries: Ints, start: int, end: int) -> tuple[int, int]:
+    """Of a column with at most two values, the entries of the rarer; none if it is constant."""
+    for step in range(1, (end - start) // 2 + 1):
+        if entries[np.uint64(start + step)] & NEW_VALUE:
+            return start, start + step
+        if entries[np.uint64(end - step)] & NEW_VALUE:
+            return end - step, end
+    return start, start
 
 
 @inlined

@@ -14,7 +14,7 @@ from boxwood.growing.bagging.projections import Projections, values_of, with_for
 from boxwood.growing.best_first import trimmed
 from boxwood.growing.cart import Cart, Settings
 from boxwood.growing.formulas.formula import Formula
-from boxwood.growing.sample import FEWEST_CELLS_FOR_THREADS, Sample
+from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Ints
 from boxwood.runtime.progress import progress_watcher, watch_progress
 from boxwood.runtime.threads import map_tasks
@@ -43,7 +43,7 @@ def grow_forest(
     if most_leaves and _is_quicker_to_trim(sample, settings):
         settings = replace(settings, max_leaf_nodes=None, max_depth=min(settings.max_depth or most_leaves, most_leaves))
     is_binned = can_be_binned(sample, settings)
-    if not is_binned and sample.table.size < FEWEST_CELLS_FOR_THREADS and settings.criterion != "absolute_error":
+    if not is_binned and not sample.is_worth_threads(settings.criterion):
         threads = 1  # they would only queue for the interpreter
     grow = (_binned if is_binned else _exact)(sample, settings, threads, extra > 0)
 

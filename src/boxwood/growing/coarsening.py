@@ -2,6 +2,9 @@
 
 Most bins hold equal weight. That alone would hide a rare class in a narrow band or a far tail, so
 some bins are kept back, and spent wherever the target changes sharply inside another.
+
+A forest's bins narrow toward each end, as √(q(1 − q)) at the quantile q. Where a node has drawn only useless
+columns, the best exact cut takes off a few extreme rows, which does no harm. Even bins would force a worse one.
 """
 
 from typing import Any, NamedTuple
@@ -57,7 +60,9 @@ def variance_within(codes: Ints, signal: Signal) -> float:
     return float((residual + 4) / (freedom + 4))  # drawn toward 1, which no variance here exceeds
 
 
-def bin_columns(entries: Ints, signal: Signal, most_bins: Ints, first_codes: Ints, codes: Ints) -> tuple[Ints, Ints]:
+def bin_columns(
+    entries: Ints, signal: Signal, most_bins: Ints, first_codes: Ints, codes: Ints, has_fine_tails: bool
+) -> tuple[Ints, Ints]:
     """Number the bins of each column's sorted entries from its first code; a missing value gets 0.
 
     Returns the code after each column's last, and by column and code the rows below and above the bin's upper edge.
@@ -65,8 +70,8 @@ def bin_columns(entries: Ints, signal: Signal, most_bins: Ints, first_codes: Int
     width, n_rows = entries.shape
     begins, spare = np.zeros(entries.shape, np.bool_), np.empty(width, np.int64)
     stretches = np.empty((width * min(MOST_BINS, n_rows), 2), np.int64)
-    room = np.empty(n_rows + 1, np.uint32), np.empty(n_rows), np.empty(MOST_BINS, np.int64)
-    count = _begin_even_bins(entries, signal, most_bins, *room, begins, spare, stretches)
+    room = np.empty(n_rows + 1, np.uint32), np.empty(n_rows), np.empty(n_rows), np.empty(MOST_BINS, np.int64)
+    count = _begin_even_bins(entries, signal, most_bins, has_fine_tails, *room, begins, spare, stretches)
     _begin_at_sharp_changes(entries, stretches[:count], signal, spare, begins)
     ends, rows = np.array(first_codes, np.int64), np.zeros((width, MOST_BINS, 2), np.int32)
     _write_codes(entries, begins, ends, codes, rows)
@@ -78,8 +83,10 @@ def _begin_even_bins(
     entries: Ints,
     signal: Signal,
     most_bins: Ints,
+    has_fine_tails: bool,
     firsts: Ints,
     weights: Floats,
+    claims: Floats,
     starts: Ints,
     begins: Flags,
     spare: Ints,
@@ -106,8 +113,14 @@ def _begin_even_bins(
                 weight += signal.weight[position(own[index])]
             weights[value] = weight
             total += weight
-        n_starts = fill_bins(weights[:n_values], total, most_bins[column] - most_bins[column] // KEPT_BACK, starts)
-        starts[n_starts], spare[column], first = n_values, most_bins[column] - n_starts - 1, 0
+        most, below, claimed = most_bins[column], 0.0, 0.0
+        for value in range(n_values if has_fine_tails else 0):
+            share = (below + weights[value] / 2) / total
+            claims[value] = claim = weights[value] / np.sqrt(share * (1 - share) + 1e-15)
+            below, claimed = below + weights[value], claimed + claim
+        sizes = claims if has_fine_tails else weights
+        n_starts = fill_bins(sizes[:n_values], claimed if has_fine_tails else total, most - most // KEPT_BACK, starts)
+        starts[n_starts], spare[column], first = n_values, most - n_starts - 1, 0
         for which in range(n_starts + 1):
             weight = 0.0
             for value in range(first, starts[which]):

@@ -76,7 +76,7 @@ def code_table(table: Array, signal: Signal, max_bins: int, threads: int) -> Cod
         entries = dense_lists(table, 1, columns).entries.reshape(-1, n_rows)
         has_missing[columns] = entries[:, -1] & MISSING > 0
         most = np.minimum(max_bins, MOST_BINS - has_missing[columns])
-        bins[columns], rows = bin_columns(entries, signal, most, has_missing[columns], coded.codes[columns])
+        bins[columns], rows = bin_columns(entries, signal, most, has_missing[columns], coded.codes[columns], True)
         of_cell = np.arange(columns.start, columns.stop, dtype=np.int32).repeat(2 * MOST_BINS)
         gaps[columns], points[columns] = cells_at(matrix, rows.ravel(), of_cell).reshape(rows.shape), np.nan
 

@@ -34,7 +34,7 @@ def make_field(
         else:
             listed = entries[np.searchsorted(ordered, column)]
             most, first_code = np.array([[ORDERED_BINS], [MISSING_BIN + 1]])
-            about["bins"] = bin_columns(listed[None], signal, most, first_code, codes[column][None])[0][0]
+            about["bins"] = bin_columns(listed[None], signal, most, first_code, codes[column][None], False)[0][0]
 
     run_tasks(code, range(width), threads)
     return Field(codes, columns, signal.slot, signal.amount, signal.weight, costs)

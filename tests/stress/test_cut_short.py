@@ -4,6 +4,7 @@ import os
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,7 @@ def capped(kind, most, code):
 @pytest.fixture
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     table = pl.DataFrame(np.random.default_rng(0).normal(size=(30_000, 3)), ["a", "b", "y"])
     table.write_csv("table.csv")
     bw.save(bw.DecisionTreeRegressor(max_depth=2).fit(table["a", "b"], table["y"]), "model")
@@ -67,12 +69,18 @@ def test_ctrl_c_ends_a_fit_without_a_traceback_or_a_file(folder):
     assert is_untouched(folder)
 
 
-def test_a_closed_pipe_is_no_error_to_report(folder):
-    arguments = [*COMMAND, "predict", "model", "table.csv"]
-    with subprocess.Popen(arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        assert process.stdout.readline() == "a,b,y,prediction\n"
+@pytest.mark.parametrize("arguments", [["predict", "model", "table.csv"], ["show", "model"]], ids=str)
+def test_a_closed_pipe_is_nothing_to_report(folder, arguments):
+    with subprocess.Popen([*COMMAND, *arguments], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         process.stdout.close()
         assert [line for line in process.stderr if not line.startswith("Compiling")] == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+def test_results_that_cannot_be_written_are_an_error(folder):
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run([*COMMAND, "show", "model"], stdout=full, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, done.stderr.splitlines()[-1]) == (1, "Error: [Errno 28] No space left on device")
 
 
 PAST_THE_LIMITS = """

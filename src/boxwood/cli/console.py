@@ -1,5 +1,6 @@
 """Standard error: notices, mistakes and progress. Results go to standard output."""
 
+import os
 import sys
 import time
 import warnings
@@ -19,6 +20,15 @@ def notice(message: str) -> None:
     print("\r\x1b[K" * sys.stderr.isatty() + message, file=sys.stderr, flush=True)
 
 
+def _flush_results() -> None:
+    """Left to Python's exit, a failure would be reported as a fault of ours."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
+
+
 @contextmanager
 def reporting() -> Iterator[None]:
     """Turn the library's warnings into notices, and a user's mistake into one line and status 1."""
@@ -33,7 +43,12 @@ def reporting() -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = show
-            yield
+            try:
+                yield
+            finally:
+                _flush_results()
+    except BrokenPipeError:
+        pass  # whoever was reading has had enough
     except BoxwoodError as error:
         notice(f"Error: {error}")
     except OSError as error:

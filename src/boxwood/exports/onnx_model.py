@@ -28,7 +28,7 @@ def export_onnx(model: Any) -> Any:
         from boxwood.exports.onnx_graph import ML, Graph
         from boxwood.exports.onnx_trees import averaged, blended
     except ImportError:
-        raise BoxwoodError("The ONNX export needs the onnx package: pip install 'boxwood[onnx]'.") from None
+        raise BoxwoodError("The ONNX export needs Boxwood's extra: pip install '.[onnx]'.") from None
     graph = Graph(found.schema)
     means = blended(graph, found, found.trees[0]) if found.trees[0].blends_missing else averaged(graph, found)
     kind = np.dtype(np.float64)

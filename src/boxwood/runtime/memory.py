@@ -6,6 +6,7 @@ from pathlib import Path
 from boxwood.errors import BoxwoodError
 
 LEAST_TO_CHECK = 1 << 26
+ADDRESSES_FOR_THREADS = 1 << 28  # their stacks and heaps count toward a limit on address space
 # A container's limit, under versions 2 and 1 of Linux's control groups.
 _LIMIT_FILES = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 OUT_OF_MEMORY_CURE = (
@@ -22,7 +23,7 @@ def free_memory() -> int:
         with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
             rooms.append(int(Path(name).read_text()) - used.rss)
     if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        rooms.append(limit - used.vms)
+        rooms.append(limit - used.vms - ADDRESSES_FOR_THREADS)
     return max(0, int(min(rooms)))
 
 

@@ -42,9 +42,9 @@ def test_no_file_of_a_set_is_overwritten(table, run):
 @pytest.mark.parametrize(("name", "free"), [("t.parquet", 1000), ("t.csv", 1000), ("t.csv", 20_000)])
 def test_a_table_that_will_not_fit_names_the_option(table, run, monkeypatch, name, free):
     table.write_parquet("t.parquet"), table.write_csv("t.csv")
-    assert memory.free_memory() > memory.LEAST_TO_CHECK
+    assert memory.free_memory(1) > memory.LEAST_TO_CHECK
     monkeypatch.setattr(memory, "LEAST_TO_CHECK", 0)
-    monkeypatch.setattr(memory, "free_memory", lambda: free)
+    monkeypatch.setattr(memory, "free_memory", lambda _: free)
     result = run("fit", name, "--target", "y")
     assert result.status == 1
     assert "--cluster local" in result.err

@@ -6,7 +6,6 @@ from pathlib import Path
 from boxwood.errors import BoxwoodError
 
 LEAST_TO_CHECK = 1 << 26
-ADDRESSES_FOR_THREADS = 1 << 28  # their stacks and heaps count toward a limit on address space
 # A container's limit, under versions 2 and 1 of Linux's control groups.
 _LIMIT_FILES = "/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"
 OUT_OF_MEMORY_CURE = (
@@ -14,7 +13,7 @@ OUT_OF_MEMORY_CURE = (
 )
 
 
-def free_memory() -> int:
+def free_memory(addresses_per_byte: int) -> int:
     import psutil
 
     process = psutil.Process()
@@ -23,11 +22,11 @@ def free_memory() -> int:
         with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
             rooms.append(int(Path(name).read_text()) - used.rss)
     if hasattr(process, "rlimit") and (limit := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
-        rooms.append(limit - used.vms - ADDRESSES_FOR_THREADS)
+        rooms.append((limit - used.vms) // addresses_per_byte)
     return max(0, int(min(rooms)))
 
 
-def check_room(needed: float, task: str, cure: str = OUT_OF_MEMORY_CURE) -> None:
-    if needed > LEAST_TO_CHECK and needed > (free := free_memory()):
+def check_room(needed: float, task: str, cure: str = OUT_OF_MEMORY_CURE, addresses_per_byte: int = 1) -> None:
+    if needed > LEAST_TO_CHECK and needed > (free := free_memory(addresses_per_byte)):
         sizes = f"about {needed / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB is free"
         raise BoxwoodError(f"{task} needs {sizes}. {cure}")

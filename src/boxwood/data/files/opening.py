@@ -32,7 +32,7 @@ from boxwood.errors import BoxwoodError, counted
 from boxwood.runtime.memory import check_room
 
 CHARACTERS_AT_ONCE = 1 << 24
-MEMORY_PER_CHARACTER = 2  # at the least, to read delimited text whole
+BYTES_PER_NUMBER, BYTES_PER_TEXT = 8, 16  # for a cell of delimited text, beside half the file's size
 SAMPLE_CHARACTERS = 1 << 20  # of a large file, they decide which columns Polars may parse
 _WORKBOOK_STARTS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
@@ -52,6 +52,11 @@ def open_in_parts(path: str | os.PathLike[str], spelling: Spelling, schema: Sche
 
 def is_parquet(path: Path) -> bool:
     return is_several(path) or (path.is_file() and _start_of(path) == MAGIC)
+
+
+def _check_room(needed: float) -> None:
+    """Polars reserves about twice what it fills, and aborts the process if that is denied."""
+    check_room(needed, "the table", addresses_per_byte=2)
 
 
 def _start_of(path: Path) -> bytes:
@@ -112,7 +117,7 @@ class _Opening:
         self.file = replace(self.file, declared=frozenset(table.schema), facts={"Format": "Parquet"})
         if self.in_parts:
             return map(Slice.read, table.slices())
-        check_room(table.bytes_in_memory, "the table")
+        _check_room(table.bytes_in_memory)
         return iter([table.read()])
 
     def _workbook(self, path: Path) -> Iterator[pl.DataFrame]:
@@ -148,10 +153,11 @@ class _Opening:
             for number, (cells, is_end) in enumerate(text.pieces(layout, CHARACTERS_AT_ONCE)):
                 yield self._table(cells, layout, is_end, is_whole=is_end and not number)
             return
-        check_room(MEMORY_PER_CHARACTER * path.stat().st_size, "the table")
-        whole = None
-        if not self.verbatim and len(start) == SAMPLE_CHARACTERS:
-            whole = text.at_once(layout, self._plain_types(next(text.pieces(layout, SAMPLE_CHARACTERS))[0], layout))
+        is_parsed = not self.verbatim and len(start) == SAMPLE_CHARACTERS
+        types = self._plain_types(next(text.pieces(layout, SAMPLE_CHARACTERS))[0], layout) if is_parsed else {}
+        per_row = BYTES_PER_NUMBER * len(types) + BYTES_PER_TEXT * (layout.width - len(types))
+        _check_room(path.stat().st_size * (0.5 + per_row * start.count("\n") / len(start)))
+        whole = text.at_once(layout, types) if is_parsed else None
         if whole is None:
             whole = pl.concat(cells for cells, _ in text.pieces(layout, CHARACTERS_AT_ONCE))
         yield self._table(whole, layout)

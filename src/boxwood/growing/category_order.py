@@ -9,6 +9,7 @@ from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import inlined
 
 KEY_STEPS = 2.0**30
+FEWEST_SLOTS_TO_LIST = 12  # among many classes, a category has few
 
 
 class Groups(NamedTuple):
@@ -21,6 +22,8 @@ class Groups(NamedTuple):
     keys: Floats
     order: Ints  # two rows: a merge sort goes back and forth
     direction: Floats
+    filled: Ints  # with many slots: those that are not 0, group after group
+    filled_starts: Ints
 
 
 def make_groups(most_categories: int, width: int) -> Groups:
@@ -33,6 +36,8 @@ def make_groups(most_categories: int, width: int) -> Groups:
         np.empty(room),
         np.empty((2, room), np.int64),
         np.empty(width),
+        np.empty(room * width * (width >= FEWEST_SLOTS_TO_LIST), np.uint32),
+        np.empty(room, np.int64),
     )
 
 
@@ -53,14 +58,22 @@ def shuffle_half(order: Ints, count: int, seed: Any) -> int:
 def project(groups: Groups, count: int, width: int, start: int, iterations: int) -> None:
     """Each category's mean along a direction that power iteration turns toward the principal component."""
     sums, keys, direction = groups.sums, groups.keys, groups.direction
+    is_listed, starts = width >= FEWEST_SLOTS_TO_LIST, groups.filled_starts
+    starts[0] = end = 0
+    for group in range(count if is_listed else 0):
+        for slot in range(width):
+            groups.filled[np.uint64(end)] = slot
+            end += sums[group, slot + 1] != 0
+        starts[group + 1] = end
     for slot in range(width):
         direction[slot] = (slot + 1) * (start + 1) * ROUNDING % 1.0  # irregular, so no symmetry hides from it
     for iteration in range(iterations + 1):
         total = weight = 0.0
         for group in range(count):
             along = 0.0
-            for slot in range(width):
-                along += sums[group, slot + 1] * direction[slot]
+            for at in range(starts[group] if is_listed else 0, starts[group + 1] if is_listed else width):
+                slot = groups.filled[np.uint64(at)] if is_listed else at
+                along += sums[group, np.uint64(slot + 1)] * direction[np.uint64(slot)]
             keys[group] = along / sums[group, 0]
             total += along
             weight += sums[group, 0]
@@ -68,8 +81,9 @@ def project(groups: Groups, count: int, width: int, start: int, iterations: int)
             for slot in range(width):
                 direction[slot] = 0.0
             for group in range(count):
-                for slot in range(width):
-                    direction[slot] += (keys[group] - total / weight) * sums[group, slot + 1]
+                for at in range(starts[group] if is_listed else 0, starts[group + 1] if is_listed else width):
+                    slot = groups.filled[np.uint64(at)] if is_listed else at
+                    direction[np.uint64(slot)] += (keys[group] - total / weight) * sums[group, np.uint64(slot + 1)]
             length = 1e-300
             for slot in range(width):
                 length += abs(direction[slot])

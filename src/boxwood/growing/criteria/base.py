@@ -104,7 +104,8 @@ class Criterion(Rows):
     def move_group(self, frame: Frame, side: Side, entries: Ints, sums: Floats, sign: int) -> Side:
         """Take in or give back all the rows of a category, whose `sums` are its weight and then its slots."""
         for slot in range(frame.width):
-            side = self.add(frame, side, slot, sign * sums[slot + 1])
+            if len(entries) >= frame.width or sums[slot + 1] != 0:  # fewer rows than slots leave most empty
+                side = self.add(frame, side, slot, sign * sums[slot + 1])
         return Side(side.rows + sign * len(entries), side.weight + sign * sums[0], side.swept, side.rest)
 
     def tabulate(self, frame: Frame, entries: Ints, sums: Floats) -> None:

@@ -15,6 +15,7 @@ from boxwood.runtime.arrays import Ints, Record
 from boxwood.runtime.compiling import inlined
 from boxwood.shaping.compact.records import COLUMNS_AT_ONCE, MISSING_BIN, NO_FORMULA, Desk, Field, Room
 
+FEWEST_CELLS_BY_GROUP = 12
 ENTROPY_SCALE = 0.5  # brings it to about the size of Gini
 
 
@@ -88,11 +89,16 @@ def _collect_groups(desk: Desk, line: int, bins: int, width: int) -> Any:
     for code in range(np.uint64(bins)):
         desk.group_bins[count] = code
         count += np.uint64(cells[code * stride] > 0)
-    for cell in range(stride):
+    if stride < FEWEST_CELLS_BY_GROUP:  # the longer loop goes inside
+        for cell in range(stride):
+            for group in range(count):
+                at = desk.group_bins[group] * stride + cell
+                desk.groups.sums[group, cell], cells[at] = cells[at], 0.0
+    else:
         for group in range(count):
-            at = desk.group_bins[group] * stride + cell
-            desk.groups.sums[group, cell] = cells[at]
-            cells[at] = 0.0
+            own, sums = cells[desk.group_bins[group] * stride :], desk.groups.sums[group]
+            for cell in range(stride):
+                sums[cell], own[cell] = own[cell], 0.0
     return np.int64(count)
 
 

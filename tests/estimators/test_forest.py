@@ -71,6 +71,33 @@ def test_a_sparse_table_gives_the_trees_of_its_dense_copy(seed, criterion, optio
             assert ours.threshold.tolist() == theirs.threshold.tolist()
 
 
+@settings(max_examples=40)
+@given(samples.seeds, st.sampled_from(BINNED), st.sampled_from([2, 5, 12, 100]))
+def test_a_limit_on_leaves_gives_the_best_first_tree(seed, criterion, leaves):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(0, 40, (800, 3)).astype(float)
+    y, weight = samples.target(rng, criterion, X / 10), rng.uniform(0.5, 2, 800)
+    limits = {"max_leaf_nodes": leaves, "min_samples_leaf": 9}
+    [ours] = forest_for(criterion, 1, bootstrap=False, max_features=None, **limits).fit(X, y, weight).forest_.trees
+    exact = samples.tree_for(criterion, **limits).fit(X, y, weight).tree_
+    assert (ours.n_leaves, ours.gain.sum()) == (exact.n_leaves, pytest.approx(exact.gain.sum()))
+
+
+def test_a_wide_forest_answers_many_rows_as_it_does_one():
+    table = np.random.default_rng(0).normal(size=(1500, 700))
+    model = bw.RandomForestClassifier(3, random_state=0).fit(table, label)
+    assert model.predict_proba(table)[:9].tolist() == model.predict_proba(table[:9]).tolist()
+
+
+def test_bins_are_finest_at_the_ends_of_a_column():
+    x = np.arange(50_000.0)
+    model = bw.RandomForestRegressor(1, bootstrap=False).fit(x[:, None], np.random.default_rng(0).normal(size=50_000))
+    [tree] = model.forest_.trees
+    widths = np.diff([0, *np.sort(tree.threshold[tree.feature == 0]), 50_000])
+    assert widths[0] < 10 > widths[-1]
+    assert widths.max() < 2 * 50_000 / 256
+
+
 @pytest.mark.parametrize("max_bins", [2, 16, 256])
 def test_a_sparse_forest_routes_rows_as_it_counted_them(max_bins):
     thin = sparse.csr_array(np.where(np.abs(X) < 0.5, 0, np.where(X > 2, np.nan, X)))

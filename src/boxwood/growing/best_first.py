@@ -9,12 +9,12 @@ from boxwood.tree.structure import Tree
 NODE_MASK = 0xFFFFFFFF
 
 
-def trimmed(tree: Tree, max_leaves: int) -> Tree:
-    """The part of a whole binary tree that best-first growth would have reached."""
+def trimmed(tree: Tree, loss: Floats, max_leaves: int) -> Tree:
+    """The part of a binary tree that best-first growth would have reached. `loss` is by node, in any unit."""
     if tree.n_leaves <= max_leaves:
         return tree
-    shares = np.nan_to_num(tree.gain / (tree.impurity[0] or 1.0))
-    return tree.collapsed(~best_splits(tree.first_child, np.where(tree.n_children > 0, shares, -1.0), max_leaves))
+    gains = np.where(tree.n_children > 0, tree.split_gains(loss) / loss[0], -1.0)
+    return tree.collapsed(~best_splits(tree.first_child, gains, max_leaves))
 
 
 def best_splits(first_child: Ints, gains: Floats, max_leaves: int) -> Flags:

@@ -21,6 +21,8 @@ KEPT_BACK = 8  # one bin in this many
 ROUNDS = 2  # a band has two ends
 # The gain of a cut inside a bin, in units of the variance there. Noise alone stays well below it.
 SHARP = 20.0
+# A light bin cannot reach that. There a cut must explain nearly all of the variance.
+LIGHTEST, NEARLY_ALL = 6, 0.95
 
 
 class Signal(NamedTuple):
@@ -128,7 +130,7 @@ def _begin_even_bins(
             begins[column, firsts[first]] = first > 0
             stretches[n_stretches, 0] = column * n_rows + firsts[first]
             stretches[n_stretches, 1] = column * n_rows + firsts[starts[which]]
-            n_stretches += (weight > SHARP) & (starts[which] - first > 1)
+            n_stretches += (weight > (LIGHTEST if has_fine_tails else SHARP)) & (starts[which] - first > 1)
             first = starts[which]
     return n_stretches
 
@@ -150,7 +152,7 @@ def _begin_at_sharp_changes(entries: Ints, stretches: Ints, signal: Signal, spar
     for rounds_left in range(ROUNDS, 0, -1):
         places, sharpness = np.zeros(len(stretches), np.int64), np.zeros(len(stretches))
         _cut_bins(entries.ravel(), stretches, signal, np.empty((2, signal.width)), places, sharpness)
-        sharp = np.flatnonzero(sharpness > SHARP)
+        sharp = np.flatnonzero(sharpness)
         if not len(sharp):
             break
         sharp = sharp[np.lexsort((-sharpness[sharp].astype(np.float32), places[sharp] // entries.shape[1]))]
@@ -188,7 +190,7 @@ def _cut_bins(entries: Ints, stretches: Ints, signal: Signal, sums: Floats, plac
             total_square += total[slot] * total[slot]
         scatter = square - total_square / weight
         share = own = crossed = 0.0
-        best, per_weight = SHARP * scatter, 1 / weight
+        best, per_weight = min(SHARP, max(NEARLY_ALL * weight, LIGHTEST)) * scatter, 1 / weight
         for index in range(start, end - np.uint64(1) if scatter > 1e-9 * square else start):
             label, amount, own_weight = _added_by(signal, position(entries[index]))
             own += amount * (2 * below[label] + amount)

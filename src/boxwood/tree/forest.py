@@ -19,6 +19,7 @@ from boxwood.tree.structure import Tree
 MOST_ROWS_PER_TASK = 1 << 15
 FEWEST_STEPS_PER_TASK = 1 << 12
 MOST_BYTES_PER_TASK = 1 << 22
+STEPS_PER_CALL = 10_000  # as long as routing through one tree takes to begin
 MIXED = 255
 NO_BAGS = np.empty((0, 0), np.uint8)
 
@@ -95,7 +96,10 @@ class Forest:
         coded, answers = self._packed(n_jobs)
         columns = self.used_columns if table.shape[1] == first.n_features else np.arange(table.shape[1])
         is_coded = coded is not None and isinstance(table, np.ndarray)
-        stride = 2 * max(len(columns), 1) if isinstance(table, np.ndarray) else 0
+        if coded and is_coded:  # unless a row has far more cells to code than steps to take
+            is_coded = n_rows * (len(columns) - int(coded.depths.sum())) < STEPS_PER_CALL * len(self.trees)
+        stride = 2 * max(len(columns), 1) if is_coded else 0
+        row_bytes = stride if is_coded or not isinstance(table, np.ndarray) else table.shape[1]
 
         def add_coded(_: int, rows: slice) -> None:
             count = rows.stop - rows.start
@@ -126,7 +130,7 @@ class Forest:
                     answers, self.starts[index], reached, bags[index : index + 1], rows.start, counts[rows], sums[rows]
                 )
 
-        most = max(BLOCK, min(MOST_ROWS_PER_TASK, MOST_BYTES_PER_TASK // (stride + sums.shape[1] * 8)))
+        most = max(BLOCK, min(MOST_ROWS_PER_TASK, MOST_BYTES_PER_TASK // (row_bytes + sums.shape[1] * 8)))
         size = -(-n_rows // (threads * -(-n_rows // (most * threads)))) if n_rows else 1
         run_tasks(add_coded if is_coded else add_each, spans(n_rows, size), threads)
         if len(bags):

@@ -11,6 +11,7 @@ from boxwood.growing.bagging.depth_first import grow_some
 from boxwood.growing.bagging.records import CURRENT, Bench, make_bench
 from boxwood.growing.bagging.sparse import CRUMB, SparseCodes
 from boxwood.growing.bagging.tallies import Classes, make_tally
+from boxwood.growing.best_first import trimmed
 from boxwood.growing.cart import Settings, rules_for
 from boxwood.growing.coarsening import MOST_BINS, Signal, signal_of
 from boxwood.growing.criteria.choice import power_of_two_near
@@ -23,6 +24,8 @@ from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Tree
 
 CRITERIA = ("gini", "entropy", "squared_error")
 FEW_CELLS = 30_000
+# With a limit on leaves: the gains to try, as shares of the root's loss per leaf, unless the whole tree is as quick.
+LEAST_GAINS, FEWEST_ROWS_PER_LEAF = (0.03, 0.003, 0.0001), 25
 
 _NodeArrays = NamedTuple("_NodeArrays", [(name, Array) for name in NODE_ARRAYS])  # type: ignore[misc]
 
@@ -33,7 +36,6 @@ def can_be_binned(sample: Sample, settings: Settings) -> bool:
         and sample.target.shape[1] == 1
         and settings.criterion in CRITERIA
         and (settings.max_bins or math.inf) <= MOST_BINS
-        and settings.max_leaf_nodes is None
         and settings.monotone is None
         and (sample.costs is None or bool(regrets(sample.costs).all()))  # or some rows would go uncounted
     )
@@ -61,40 +63,59 @@ class BinnedGrower:
         self.bench: Bench | None = None
         target = sample.target[:, 0]
         self.value_unit = 1.0 if self.n_classes else power_of_two_near(float(np.abs(target).max()))
+        is_entropy = settings.criterion == "entropy"
+        self.impurity_unit = 1 / math.log(2) if is_entropy else self.value_unit * self.value_unit
         self.target = read_only(np.ascontiguousarray(target if self.n_classes else target / self.value_unit))
 
     def grow(self, table: DenseCodes | SparseCodes, edges: Edges, bag: Sample, seed: int) -> Tree:
         """`bag` has the sample's rows, with weights that may be 0."""
-        width, tally, table = len(table.columns), self.tally, table.with_room(len(self.target))
-        if self.bench is None:
-            self.bench = make_bench(len(self.target), width, max(self.n_classes, 2))
+        width, table = len(table.columns), table.with_room(len(self.target))
         weight = bag.growth_weight()
         weight = bag.weights() if weight is None or not weight.any() else weight
-        weight_unit = power_of_two_near(largest) if not 1 <= (largest := float(weight.max())) <= 2**20 else 1.0
-        totals = np.zeros(max(self.n_classes, 1))
-        n_rows = _list_rows(self.target, weight, 1 / weight_unit, tally.items[0], totals)
+        unit = power_of_two_near(largest) if not 1 <= (largest := float(weight.max())) <= 2**20 else 1.0
+        weight, most_leaves = weight if unit == 1 else weight / unit, self.settings.max_leaf_nodes
+        buds, n_totals = self._enough_buds(table, weight, seed) if most_leaves else self._buds(table, weight, seed, 0.0)
+
+        arrays: Any = _NodeArrays._make(np.empty(len(buds), dtype) for dtype in NODE_ARRAYS.values())
+        if _fill_nodes(buds, edges, unit, self.impurity_unit, arrays):
+            nodes = np.flatnonzero(np.isnan(arrays.threshold))
+            arrays.threshold[nodes] = edges.work_out(bag.schema, arrays.feature[nodes], buds["detail"][nodes] >> 2)
+        tree = Tree(width, **arrays._asdict(), **self._answers(buds, bag, n_totals, unit))
+        return trimmed(tree, buds["loss"], most_leaves) if most_leaves else tree
+
+    def _enough_buds(self, table: Any, weight: Floats, seed: int) -> tuple[Array, int]:
+        """Best-first growth takes every split above some gain before any below. So grow down to ever lower gains."""
+        wanted = self.settings.max_leaf_nodes or 0
+        if len(weight) > FEWEST_ROWS_PER_LEAF * wanted:
+            per_leaf = float(self._buds(table, weight, seed, math.inf)[0]["loss"][0]) / wanted
+            for share in LEAST_GAINS:
+                buds, n_totals = self._buds(table, weight, seed, share * per_leaf)
+                if len(buds) >= 2 * wanted - 1:
+                    return buds, n_totals
+        return self._buds(table, weight, seed, 0.0)
+
+    def _buds(self, table: Any, weight: Floats, seed: int, least_gain: float) -> tuple[Array, int]:
+        """And the number of class totals in their leaves."""
+        width, tally, totals = len(table.columns), self.tally, np.zeros(max(self.n_classes, 1))
+        if self.bench is None:
+            self.bench = make_bench(len(self.target), width, max(self.n_classes, 2))
+        n_rows = _list_rows(self.target, weight, tally.items[0], totals)
         present = np.flatnonzero(totals)
         if isinstance(tally, Classes):
             tally.labels[0, : len(present)], tally.weights[0, : len(present)] = present, totals[present]
-        self.bench.order[:], self.bench.waiting[0] = (
-            np.arange(width),
-            (0, 0, n_rows, 0, 0, len(present), 0, len(weight)),
-        )
+        self.bench.order[:] = np.arange(width)
+        self.bench.waiting[0] = 0, 0, n_rows, 0, 0, len(present), 0, len(weight)
         now = np.zeros(1, CURRENT)[0]
         now["seed"], now["n_waiting"], now["n_nodes"] = seed, 1, 1
-        impurity_unit = 1 / math.log(2) if self.settings.criterion == "entropy" else self.value_unit * self.value_unit
-        rules = rules_for(self.settings, float(totals.sum()), impurity_unit, n_rows)
+        rules = rules_for(self.settings, float(totals.sum()), self.impurity_unit, n_rows)
+        if least_gain:
+            rules["min_gain"] = max(rules["min_gain"], least_gain)
+            rules["max_depth"] *= least_gain < math.inf
         while now["n_waiting"]:
             grow_some(table, tally, self.bench, rules, min(self.settings.max_features or width, width), now)
             if watcher := progress_watcher():
                 watcher(0.0)
-
-        buds = self.bench.buds[: now["n_nodes"]]
-        arrays: Any = _NodeArrays._make(np.empty(len(buds), dtype) for dtype in NODE_ARRAYS.values())
-        if _fill_nodes(buds, edges, weight_unit, impurity_unit, arrays):
-            nodes = np.flatnonzero(np.isnan(arrays.threshold))
-            arrays.threshold[nodes] = edges.work_out(bag.schema, arrays.feature[nodes], buds["detail"][nodes] >> 2)
-        return Tree(width, **arrays._asdict(), **self._answers(buds, bag, int(now["n_totals"]), weight_unit))
+        return self.bench.buds[: now["n_nodes"]], int(now["n_totals"])
 
     def _answers(self, buds: Array, bag: Sample, n_totals: int, weight_unit: float) -> dict[str, Any]:
         if not isinstance(self.tally, Classes):
@@ -113,11 +134,11 @@ class BinnedGrower:
 
 
 @kernel
-def _list_rows(target: Array, weight: Floats, scale: float, items: Array, totals: Floats) -> int:
+def _list_rows(target: Array, weight: Floats, items: Array, totals: Floats) -> int:
     count, total = np.uint64(0), 0.0
     for row in range(len(target)):
         item = items[count]
-        item.row, item.target, item.weight = row, target[row], max(weight[row] * scale, 1e-150)
+        item.row, item.target, item.weight = row, target[row], max(weight[row], 1e-150)
         count += np.uint64(weight[row] > 0)
     for index in range(count):
         if len(totals) > 1:

@@ -11,7 +11,6 @@ from boxwood.growing.bagging.bags import Bags
 from boxwood.growing.bagging.binned import BinnedGrower, can_be_binned, signal_for
 from boxwood.growing.bagging.coding import code_sparse, code_table
 from boxwood.growing.bagging.projections import Projections, values_of, with_formulas
-from boxwood.growing.best_first import trimmed
 from boxwood.growing.cart import Cart, Settings
 from boxwood.growing.formulas.formula import Formula
 from boxwood.growing.sample import Sample
@@ -19,8 +18,6 @@ from boxwood.runtime.arrays import Ints
 from boxwood.runtime.progress import progress_watcher, watch_progress
 from boxwood.runtime.threads import map_tasks
 from boxwood.tree.structure import Tree
-
-ROWS_PER_LEAF_TO_TRIM = 100
 
 Grow = Callable[[int, Sample, list[Formula], int], Tree]
 
@@ -39,9 +36,6 @@ def grow_forest(
     drawn = round((settings.max_features or sample.schema.width) * (1 + extra / sample.schema.width))
     slopes = None if settings.monotone is None else np.pad(settings.monotone, (0, extra))
     settings = replace(settings, slanting=None, max_features=drawn, monotone=slopes)
-    most_leaves = settings.max_leaf_nodes
-    if most_leaves and _is_quicker_to_trim(sample, settings):
-        settings = replace(settings, max_leaf_nodes=None, max_depth=min(settings.max_depth or most_leaves, most_leaves))
     is_binned = can_be_binned(sample, settings)
     if not is_binned and not sample.is_worth_threads(settings.criterion):
         threads = 1  # they would only queue for the interpreter
@@ -50,18 +44,9 @@ def grow_forest(
     def grow_one(worker: int, seed: int) -> Tree:
         formulas = projections.draw(seed) if projections else []
         tree = grow(worker, bags.bag(seed), formulas, seed)
-        if most_leaves and not settings.max_leaf_nodes:
-            tree = trimmed(tree, most_leaves)
         return finish(with_formulas(tree, formulas) if formulas else tree)
 
     return grow_each(grow_one, seeds, threads)
-
-
-def _is_quicker_to_trim(sample: Sample, settings: Settings) -> bool:
-    """Whether to grow whole binned trees and then keep their best splits, which is what best-first growth gives."""
-    is_small = len(sample.target) <= ROWS_PER_LEAF_TO_TRIM * ((settings.max_leaf_nodes or 0) + 32)
-    has_finite_gains = sample.n_classes is not None or 1e-100 < np.abs(sample.target).max() < 1e100
-    return is_small and has_finite_gains and can_be_binned(sample, replace(settings, max_leaf_nodes=None))
 
 
 def grow_each(grow: Callable[[int, int], Tree], seeds: Ints, threads: int) -> list[Tree]:

@@ -7,8 +7,14 @@ import numpy as np
 import pytest
 
 import boxwood as bw
+from boxwood.estimators.catalogue import ESTIMATORS
+from boxwood.exports.container import FORMAT_VERSION
 
 HERE = Path(__file__).parent
+
+
+def test_the_current_format_has_a_file_of_every_estimator():
+    assert {path.stem for path in HERE.glob(f"format_{FORMAT_VERSION}/*.boxwood")} >= set(ESTIMATORS)
 
 
 @pytest.mark.parametrize(

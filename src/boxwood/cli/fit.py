@@ -1,46 +1,26 @@
 """`boxwood fit`"""
 
-import ast
 import json
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import asdict, replace
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import boxwood
+from boxwood.cli.choosing import CART_LEAVES, Learner, Splits, default_learner, estimator_for
 from boxwood.cli.console import announcing_compilation, notice, progress
 from boxwood.cli.options import AsJson, Cluster, Data, Ignore, Keep, Target, TaskChoice, check_destination, reads_a_file
-from boxwood.cli.preparing import Problem, Task, fewest_in_leaf, read_problem
+from boxwood.cli.preparing import Problem, read_problem
 from boxwood.cli.steering import cost_table, root_forcer
 from boxwood.data.habits import Spelling
-from boxwood.errors import BoxwoodError, suggestion
+from boxwood.errors import BoxwoodError
 from boxwood.runtime.memory import check_room
 
-CART_LEAVES = 8
 MOST_LINES = 80
 MOST_COLUMNS_TO_SHUFFLE = 100
 BYTES_PER_CELL, BYTES_PER_ROW = 20, 100  # what fitting and scoring take beside the table
-
-
-class Learner(StrEnum):
-    COMPACT = "compact"
-    CART = "cart"
-    ID3 = "id3"
-    C45 = "c45"
-    CHAID = "chaid"
-    RANDOM_SEARCH = "random-search"
-    FOREST = "forest"
-    NAIVE_BAYES = "naive-bayes"
-    KNN = "knn"
-
-
-class Splits(StrEnum):
-    AXIS = "axis"
-    LINEAR = "linear"
-    QUADRATIC = "quadratic"
 
 
 @reads_a_file
@@ -84,8 +64,8 @@ def fit(
         raise BoxwoodError(f"--cluster takes --model cart or forest, not {model}.")
     with _opened(cluster, data, target, task, ignore or [], keep or [], spelling) as (problem, frame):
         X, y, task, left_out, habits, n_rows = problem
-        model = model or (Learner.CART if cluster else _default_learner(task, settings or []))
-        estimator = _estimator(model, task, leaves, splits, n_rows, settings or [])
+        model = model or (Learner.CART if cluster else default_learner(task, settings or []))
+        estimator = estimator_for(model, task, leaves, splits, n_rows, settings or [])
         is_tree = hasattr(estimator, "get_n_leaves")
         if (show_trace or force_root) and not is_tree:
             raise BoxwoodError(
@@ -176,64 +156,6 @@ def _other_parts(model: Any, X: Any, y: Any) -> dict[str, str]:
         rises = boxwood.oob_importance(model, X, y)
         parts["importance"] = describe_importance(model, rises, hasattr(model, "classes_"))
     return parts
-
-
-def _default_learner(task: Task, settings: list[str]) -> Learner:
-    from boxwood.estimators.catalogue import FAMILIES
-
-    compact, cart = (FAMILIES[model][task == Task.REGRESSION]().get_params() for model in ("compact", "cart"))
-    for name in (setting.partition("=")[0] for setting in settings):
-        if name in cart and name not in compact:
-            notice(f"Model: cart, since compact has no parameter {name!r}.")
-            return Learner.CART
-    return Learner.COMPACT
-
-
-def _estimator(
-    model: Learner, task: Task, leaves: str | None, splits: Splits | None, n_rows: int, settings: list[str]
-) -> Any:
-    from boxwood.estimators.catalogue import FAMILIES
-
-    if task == Task.REGRESSION and len(FAMILIES[model]) == 1:
-        raise BoxwoodError(f"--model {model} only classifies. Add --task classification, or use another --model.")
-    estimator = FAMILIES[model][task == Task.REGRESSION]()
-    known = estimator.get_params()
-    chosen: dict[str, Any] = {"random_state": 0} if "random_state" in known else {}  # the same command, the same answer
-    if leaves is not None:
-        chosen["max_leaf_nodes"] = _leaf_limit(leaves, model, known)
-    if splits is not None and "splits" not in known:
-        raise BoxwoodError(f"--splits does not apply to {model}. Use --model compact, cart or forest.")
-    chosen |= {"splits": splits.value} if splits else {}
-    for setting in settings:
-        name, equals, value = setting.partition("=")
-        if not equals:
-            raise BoxwoodError(f"--set takes PARAM=VALUE, such as max_depth=3, not {setting!r}.")
-        if name not in known:
-            raise BoxwoodError(f"--model {model} has no parameter {name!r} for {task}. {suggestion(name, known)}")
-        chosen[name] = _literal(value)
-    if model == Learner.CART:
-        chosen.setdefault("max_leaf_nodes", None if chosen.get("pruning") else CART_LEAVES)
-    if model in (Learner.COMPACT, Learner.CART):
-        chosen.setdefault("min_samples_leaf", fewest_in_leaf(n_rows))
-    return estimator.set_params(**chosen)
-
-
-def _leaf_limit(leaves: str, model: Learner, known: dict[str, Any]) -> int | str:
-    if "max_leaf_nodes" not in known:
-        cure = " Use --set max_depth=N or --set pruning=cost_complexity." * ("pruning" in known)
-        raise BoxwoodError(f"--leaves does not apply to {model}.{cure}")
-    if leaves == "auto" and model == Learner.COMPACT:
-        return leaves
-    if not leaves.isdecimal() or int(leaves) < 2:
-        raise BoxwoodError(f"--leaves takes a whole number from 2 up or, for compact, auto. Got {leaves!r}.")
-    return int(leaves)
-
-
-def _literal(text: str) -> Any:
-    try:
-        return ast.literal_eval({"none": "None", "true": "True", "false": "False"}.get(text.lower(), text))
-    except (ValueError, SyntaxError, TypeError):
-        return text
 
 
 def _depth_to_print(tree: Any) -> int | None:

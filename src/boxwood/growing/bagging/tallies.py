@@ -6,7 +6,7 @@ import numpy as np
 
 from boxwood.growing.bagging.records import MOST_WAITING
 from boxwood.growing.criteria.base import LEAST_LOSS
-from boxwood.growing.multiway.tables import n_ln_n
+from boxwood.growing.criteria.logs import n_ln_n, n_ln_n_table
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import with_methods
 
@@ -177,7 +177,7 @@ class Classes(NamedTuple):
 def make_tally(n_rows: int, n_classes: int, is_entropy: bool) -> Amounts | Classes:
     if not n_classes:
         return Amounts(np.empty((2, n_rows + 1), AMOUNT_ROW))
-    counts, room = np.arange(min(n_rows, 1 << 14) * is_entropy + is_entropy), n_classes + 16  # clear of other threads'
+    room = n_classes + 16  # clear of other threads'
     return Classes(
         np.empty((2, n_rows + 1), CLASS_ROW),
         np.empty((MOST_WAITING, room), np.uint32),
@@ -185,7 +185,7 @@ def make_tally(n_rows: int, n_classes: int, is_entropy: bool) -> Amounts | Class
         np.empty(room, np.uint32),
         np.empty(room, np.uint32),
         np.empty((3, room)),
-        np.log(np.maximum(counts, 1.0)) * counts.astype(np.float64),
+        n_ln_n_table(min(n_rows, 1 << 14)) if is_entropy else np.empty(0),
         np.empty(n_rows, np.int32),
         np.empty(n_rows),
     )

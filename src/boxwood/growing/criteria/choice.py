@@ -8,6 +8,7 @@ import numpy as np
 from boxwood.growing.criteria.absolute import AbsoluteError
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.criteria.classes import ChiSquare, CountedEntropy, Entropy, Gini
+from boxwood.growing.criteria.logs import n_ln_n_table
 from boxwood.growing.criteria.numeric import CountedVariance, JointVariance, Poisson, Variance
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 
@@ -117,9 +118,7 @@ def scoring_for(
 
 def _entropy_terms(most: float, outputs: int) -> Floats:
     """n ln n, rounded to a grid on which sums are exact, and so the same in whatever order they are made."""
-    counts = np.arange(most + 1)
-    counts[0] = 1
-    terms: Floats = counts * np.log(counts)
+    terms = n_ln_n_table(most)
     ceiling = 2 * power_of_two_near(terms[-1] * outputs)
     return terms + ceiling - ceiling
 

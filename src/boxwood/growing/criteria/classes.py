@@ -1,21 +1,16 @@
 """Criteria over class weights: Gini, chi-square and entropy."""
 
-import math
 from abc import abstractmethod
 from typing import Any
 
 import numpy as np
 
 from boxwood.growing.criteria.base import LEAST_LOSS, STRIDE, Criterion, rest_weight
+from boxwood.growing.criteria.logs import weighted_log
 from boxwood.growing.lists import position
 from boxwood.growing.records import Frame, Side
 from boxwood.runtime.arrays import Floats, Ints, Record
-from boxwood.runtime.compiling import inlined, with_methods
-
-
-@inlined
-def weighted_log(weight: float) -> Any:
-    return weight * math.log(weight) if weight > 0 else 0.0
+from boxwood.runtime.compiling import with_methods
 
 
 @with_methods

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.growing.criteria.logs import n_ln_n_table
 from boxwood.growing.multiway.assembly import Grouping, assemble
 from boxwood.growing.multiway.coding import code_table
 from boxwood.growing.multiway.drafts import DRAFT, LEAF, OUT_OF_ROOM, SCORE, Draft, divide, open_root
@@ -67,7 +68,7 @@ class Multiway(ABC):
         self.coded = self.coding.coded
         self.columns = np.arange(sample.schema.width)
         self.most_groups = int(self.coded.n_codes[self.tabulates_ordered | ~self.coded.is_ordered].max(initial=1)) + 1
-        self.n_ln_n = np.arange(len(sample.target) + 1.0) * np.log(np.maximum(np.arange(len(sample.target) + 1.0), 1))
+        self.n_ln_n = n_ln_n_table(len(sample.target))
         # These learners read weights as numbers of cases, so emphasis must not change their total.
         emphasised, self.weight = sample.growth_weight(), sample.weights()
         if emphasised is not None and emphasised is not sample.weight and emphasised.any():

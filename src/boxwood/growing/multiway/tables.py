@@ -1,10 +1,11 @@
 """A node's rows totalled by one column's codes, and the textbook measures of such a table."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.growing.criteria.logs import n_ln_n
 from boxwood.growing.multiway.coding import Coded
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
@@ -117,16 +118,6 @@ def tabulate(coded: Coded, column: int, rows: Ints, weights: Floats, room: Room)
             table[slot, WEIGHT] += table[slot, SUMS + label]
     forget_codes(room, count)
     return count, room.keys[0, count - 1] >> 32 == coded.n_codes[column]
-
-
-@inlined
-def n_ln_n(amount: float, known: Floats) -> Any:
-    """`known` has it for the first whole numbers."""
-    if amount <= 0:
-        return 0.0
-    if amount < len(known) and np.uint32(amount) == amount:
-        return known[np.uint32(amount)]
-    return amount * math.log(amount)
 
 
 @inlined

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.growing.category_order import project, sort_by_key
-from boxwood.growing.criteria.classes import weighted_log
+from boxwood.growing.criteria.logs import weighted_log
 from boxwood.runtime.arrays import Ints, Record
 from boxwood.runtime.compiling import inlined
 from boxwood.shaping.compact.records import COLUMNS_AT_ONCE, MISSING_BIN, NO_FORMULA, Desk, Field, Room

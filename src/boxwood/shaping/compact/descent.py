@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.growing.contest import draw
-from boxwood.growing.criteria.classes import weighted_log
+from boxwood.growing.criteria.logs import weighted_log
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import inlined
 from boxwood.shaping.compact.cuts import ENTROPY_SCALE, Question, find_condition, keeps_order, open_knot

@@ -4,7 +4,6 @@ import hashlib
 import os
 import struct
 import zlib
-from functools import partial
 from pathlib import Path
 
 import zstandard
@@ -65,13 +64,21 @@ def read_container(path: str | os.PathLike[str]) -> bytes:
         )
     if len(packed) < packed_size:
         raise cut_short
-    if size > MOST_UNPACKED_BYTES:
-        raise ModelFileError(f"{path} would unpack to {size:,} bytes, past the limit of {MOST_UNPACKED_BYTES:,}.")
-    check_room(MEMORY_PER_BYTE * size, f"Opening {path}", "Use a machine with more, or another copy if it is damaged.")
-    jobs = partial(_unpacked, packed, size + 1, version), partial(_digest, header, packed)
-    payload, found = map_tasks(lambda _, job: job(), jobs, 1 + (size > FEWEST_BYTES_FOR_THREADS))
-    if found != digest:
-        raise ModelFileError(f"{path} is damaged or was altered: its checksum does not match. Use another copy.")
+
+    def verify() -> bytes:
+        if _digest(header, packed) != digest:
+            raise ModelFileError(f"{path} is damaged or was altered: its checksum does not match. Use another copy.")
+        return digest
+
+    def unpack() -> bytes:
+        if size > MOST_UNPACKED_BYTES:
+            raise ModelFileError(f"{path} would unpack to {size:,} bytes, past the limit of {MOST_UNPACKED_BYTES:,}.")
+        check_room(MEMORY_PER_BYTE * size, f"Opening {path}", "Use a machine with more.")
+        return _unpacked(packed, size + 1, version)
+
+    # Side by side, unless the stated size is odd enough to be the damage.
+    threads = 1 + (FEWEST_BYTES_FOR_THREADS < size < 16 * len(packed))
+    _, payload = map_tasks(lambda _, job: job(), (verify, unpack), threads)
     if len(payload) != size:
         raise ModelFileError(f"{path} is damaged: it does not unpack to its stated size.")
     return payload

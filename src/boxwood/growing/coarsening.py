@@ -1,6 +1,6 @@
 """A table as small bin numbers, for learners that count rows by bin instead of keeping them sorted.
 
-Most bins hold equal weight. That alone would hide a rare class in a narrow band or a far tail, so
+Most bins are set by quantile. That alone would hide a rare class in a narrow band or a far tail, so
 some bins are kept back, and spent wherever the target changes sharply inside another.
 
 A forest's bins narrow toward each end, as √(q(1 − q)) at the quantile q. Where a node has drawn only useless

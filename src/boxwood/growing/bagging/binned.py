@@ -50,7 +50,8 @@ def _suits_sparse_codes(sample: Sample, settings: Settings) -> bool:
 
 
 def signal_for(sample: Sample) -> Signal:
-    return signal_of(sample.target[:, 0], 0 if sample.n_classes is None else int(sample.n_classes[0]), sample.weights())
+    n_classes = 0 if sample.n_classes is None else int(sample.n_classes[0])
+    return signal_of(sample.target[:, 0], n_classes, sample.weights() * sample.rows_per_weight())
 
 
 class BinnedGrower:

@@ -13,7 +13,7 @@ import numpy as np
 from boxwood.data.schema import ColumnKind
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
-from boxwood.runtime.hashing import FEWEST_ROWS_TO_HASH, number_values
+from boxwood.runtime.hashing import number_values
 
 # Whole numbers within this range are coded by counting, which needs no sort.
 COUNTING_RANGE = 1 << 16
@@ -229,16 +229,13 @@ def _from_polars(series: Any) -> Cells:
 def _polars_categories(series: Any) -> tuple[Array, Ints]:
     import polars as pl
 
-    if len(series) >= FEWEST_ROWS_TO_HASH:
-        # Several times as fast as a cast. Of a million categories, two share a 64-bit hash once in 36 million.
-        hashes = series.hash().to_numpy().view(np.int64)
-        if found := number_values(hashes, 5000) or number_values(hashes, len(series)):
-            return _without_gaps(series[found.first_rows].cast(pl.String).to_numpy(), found.codes)
     if len(series) < FEWEST_ROWS_FOR_POLARS:
         return _without_gaps(*_factorize_objects(series.to_list()))
-    distinct = series.unique().cast(pl.String)
-    distinct = distinct.drop_nulls() if distinct.has_nulls() else distinct
-    return distinct.to_numpy(), _polars_codes(series.cast(pl.Enum(distinct)))
+    # Several times as fast as a cast. Of a million categories, two share a 64-bit hash once in 36 million.
+    hashes = series.hash().to_numpy().view(np.int64)
+    found = number_values(hashes, min(5000, len(series))) or number_values(hashes, len(series))
+    assert found is not None
+    return _without_gaps(series[found.first_rows].cast(pl.String).to_numpy(), found.codes)
 
 
 def _polars_codes(series: Any) -> Ints:

@@ -1,7 +1,8 @@
-"""Processor instructions on 64 bits that Numba has no name for."""
+"""Processor instructions that Numba has no name for."""
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
@@ -25,11 +26,29 @@ def copy_eight(typing_context: Any, source: Any, start: Any, target: Any, place:
     """target[place : place + 8] = source[start : start + 8], for vectors of bytes."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def address(at: int) -> Any:
-            array = context.make_array(signature.args[at])(context, builder, arguments[at])
-            return builder.gep(array.data, [arguments[at + 1]])
-
-        cgutils.raw_memcpy(builder, address(2), address(0), context.get_constant(types.intp, 8), 1)
+        source, target = (_address(context, builder, signature, arguments, at) for at in (0, 2))
+        cgutils.raw_memcpy(builder, target, source, context.get_constant(types.intp, 8), 1)
         return context.get_dummy_value()
 
     return types.none(source, types.uint64, target, types.uint64), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def add_pair(typing_context: Any, values: Any, place: Any, first: Any, second: Any) -> Any:
+    """values[place : place + 2] += first, second, for a vector of floats, with one load and one store."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        pair = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
+        for lane in range(2):
+            pair = builder.insert_element(pair, arguments[2 + lane], ir.IntType(32)(lane))
+        address = builder.bitcast(_address(context, builder, signature, arguments, 0), pair.type.as_pointer())
+        builder.store(builder.fadd(builder.load(address, align=8), pair), address, align=8)
+        return context.get_dummy_value()
+
+    return types.none(values, types.uint64, types.float64, types.float64), emit
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any, at: int) -> Any:
+    """Of the element that an array among the arguments, and the index after it, name."""
+    array = context.make_array(signature.args[at])(context, builder, arguments[at])
+    return builder.gep(array.data, [arguments[at + 1]])

@@ -6,7 +6,6 @@ import numpy as np
 
 from boxwood.growing.bagging.histograms import mark_code, rank_line, rank_of
 from boxwood.growing.bagging.records import Bench
-from boxwood.growing.coarsening import MOST_BINS
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.bits import copy_eight
 from boxwood.runtime.compiling import inlined, with_methods
@@ -44,25 +43,23 @@ class DenseCodes(NamedTuple):
     def count_lines(
         self, tally: Any, bench: Bench, items: Array, place: int, n_lines: Any, by_rank: Any, stride: Any, now: Record
     ) -> Any:
-        """Four lines at a time, which is over twice as fast as a loop over any number. Returns the cells used.
-
-        Spare lines count into a dump at the end of the cells.
-        """
-        for spare in range(3):
+        """Four lines at a time, which is over twice as fast as a loop over any number. Returns the cells used."""
+        for spare in range(3):  # their codes are read, but not counted
             bench.line_offset[n_lines + np.uint64(spare)] = bench.line_offset[0]
         if by_rank:
             _rank_codes(self, bench, items, n_lines, stride)
-        used = bench.line_start[n_lines]
-        for spare in range(3):
-            bench.line_start[n_lines + np.uint64(spare)] = len(bench.cells) - MOST_BINS * np.int64(stride)
         for quartet in range((n_lines + np.uint64(3)) >> np.uint64(2)):
-            if by_rank:
-                _count_four(self, tally, bench, items, np.uint64(4) * quartet, True, stride, now)
-            elif stride == 2:  # as a constant, it makes for much shorter code
-                _count_four(self, tally, bench, items, np.uint64(4) * quartet, False, np.uint64(2), now)
+            line = np.uint64(4) * quartet
+            lanes = np.int64(n_lines - line)
+            if stride == 2 and by_rank:  # as constants, they make for much shorter code
+                _count_four(self, tally, bench, items, line, lanes, True, np.uint64(2), now)
+            elif stride == 2:
+                _count_four(self, tally, bench, items, line, lanes, False, np.uint64(2), now)
+            elif by_rank:
+                _count_four(self, tally, bench, items, line, lanes, True, stride, now)
             else:
-                _count_four(self, tally, bench, items, np.uint64(4) * quartet, False, stride, now)
-        return used
+                _count_four(self, tally, bench, items, line, lanes, False, stride, now)
+        return bench.line_start[n_lines]
 
     def part_rows(self, items: Array, dealt: Array, now: Record) -> int:
         return deal(self.codes, self.row_stride, self.columns[now.column].offset, items, dealt, now)
@@ -81,8 +78,17 @@ def _four_codes(table: DenseCodes, row: Any, offsets: tuple[Any, Any, Any, Any])
 
 @inlined
 def _count_four(
-    table: DenseCodes, tally: Any, bench: Bench, items: Array, line: Any, by_rank: Any, stride: Any, now: Record
+    table: DenseCodes,
+    tally: Any,
+    bench: Bench,
+    items: Array,
+    line: Any,
+    lanes: Any,
+    by_rank: Any,
+    stride: Any,
+    now: Record,
 ) -> None:
+    """Or only the first `lanes` of the four."""
     offsets, starts = _four(bench.line_offset, line), _four(bench.line_start, line)
     masks, ranks = bench.masks[np.uint64(4) * line :], bench.ranks[np.uint64(4) * line :]
     cells, centre, shift, counts_rows = bench.cells, now.centre, now.shift, stride > max(now.width, 2)
@@ -103,12 +109,16 @@ def _count_four(
             starts[3] + codes[3] * stride,
         )
         tally.enter(cells, firsts[0], slot, amount, weight)
-        tally.enter(cells, firsts[1], slot, amount, weight)
-        tally.enter(cells, firsts[2], slot, amount, weight)
-        tally.enter(cells, firsts[3], slot, amount, weight)
+        if lanes > 1:
+            tally.enter(cells, firsts[1], slot, amount, weight)
+        if lanes > 2:
+            tally.enter(cells, firsts[2], slot, amount, weight)
+        if lanes > 3:
+            tally.enter(cells, firsts[3], slot, amount, weight)
         if counts_rows:
-            for first in firsts:
-                cells[first + stride - np.uint64(1)] += 1.0
+            for lane in range(4):
+                if lane < lanes:
+                    cells[firsts[lane] + stride - np.uint64(1)] += 1.0
 
 
 @inlined

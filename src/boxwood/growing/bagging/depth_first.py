@@ -1,5 +1,6 @@
 """Growing one binned tree, depth first, on one thread."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from boxwood.runtime.arrays import Array, Record
 from boxwood.runtime.compiling import inlined, kernel
 
 CELLS_PER_CALL = 50_000_000  # after so many, Ctrl-C gets its turn
+# So few rows can be parted in so few ways that one of the first columns usually finds the best there is.
+FEW_ROWS = 5
 
 
 @kernel
@@ -63,13 +66,15 @@ def _search(
     order, n_spent = bench.order, np.int64(bench.waiting[place].n_spent)
     stride, drawn = np.uint64(now.width + (rules.min_leaf_rows > 1)), n_spent
     most_cells = max(CELLS_PER_PASS, 4 * MOST_BINS * (now.width + 1))
-    undrawn_spent = n_spent
-    while (wanted > 0 or now.key == NO_KEY) and drawn < len(order):
+    undrawn_spent, most_lines, enough = n_spent, MOST_LINES, math.inf
+    if len(items) <= FEW_ROWS and wanted > 4:
+        most_lines, enough = 4, tally.highest_gain(items, now) * (1 - 1e-9)
+    while (wanted > 0 or now.key == NO_KEY) and drawn < len(order) and gain_of(now.key) < enough:
         n_lines: Any = np.uint64(0)
         first_drawn, cells = drawn, 0
         while (
             (wanted > 0 or (not n_lines and now.key == NO_KEY))
-            and n_lines < MOST_LINES
+            and n_lines < most_lines
             and drawn < len(order)
             and cells < most_cells
         ):

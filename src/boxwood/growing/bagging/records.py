@@ -83,5 +83,5 @@ def make_bench(n_rows: int, n_columns: int, width: int) -> Bench:
         np.zeros(4 * MOST_LINES, np.uint64),
         np.empty(4 * MOST_LINES, np.uint32),
         np.empty(MOST_BINS + 1, np.int32),
-        np.zeros(max(CELLS_PER_PASS, 4 * MOST_BINS * (width + 1)) + 2 * MOST_BINS * (width + 1)),
+        np.zeros(max(CELLS_PER_PASS, 4 * MOST_BINS * (width + 1)) + MOST_BINS * (width + 1)),
     )

@@ -8,6 +8,7 @@ from boxwood.growing.bagging.records import MOST_WAITING
 from boxwood.growing.criteria.base import LEAST_LOSS
 from boxwood.growing.criteria.logs import n_ln_n, n_ln_n_table
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
+from boxwood.runtime.bits import add_pair
 from boxwood.runtime.compiling import with_methods
 
 CLASS_ROW = np.dtype([("row", np.uint32), ("target", np.uint32), ("weight", np.float64)])
@@ -38,8 +39,22 @@ class Amounts(NamedTuple):
         return np.uint32(1), item.weight * (item.target - centre - shift)
 
     def enter(self, cells: Floats, first: Any, slot: Any, amount: float, weight: float) -> None:
-        cells[first] += weight
-        cells[first + np.uint64(1)] += amount
+        add_pair(cells, first, weight, amount)
+
+    def highest_gain(self, items: Array, now: Record) -> Any:
+        """Of all ways to part the rows. The best is a cut along their targets."""
+        best = 0.0
+        for last in range(len(items)):
+            weight = swept = 0.0
+            count = 0
+            for index in range(len(items)):
+                is_low = items[index].target <= items[last].target
+                weight += is_low * items[index].weight
+                swept += is_low * self.entry_for(items[index], now.centre, now.shift)[1]
+                count += is_low
+            gain = swept * swept * now.weight / (weight * (now.weight - weight))
+            best = gain if (count < len(items)) & (gain > best) else best
+        return best
 
     def has_one_sum(self, now: Record) -> bool:
         return True
@@ -103,6 +118,9 @@ class Classes(NamedTuple):
 
     def enter(self, cells: Floats, first: Any, slot: Any, amount: float, weight: float) -> None:
         cells[first + slot] += amount
+
+    def highest_gain(self, items: Array, now: Record) -> Any:
+        return now.loss
 
     def has_one_sum(self, now: Record) -> bool:
         return now.width == 2 and not len(self.logs)

@@ -16,6 +16,7 @@ from boxwood.runtime.threads import run_tasks, spans
 
 MOST_TREE_DIMENSIONS = 15
 QUERIES_PER_TASK, ROWS_PER_PRODUCT, CHUNK = 256, 1024, 64
+MOST_TO_PICK = 32  # each pick is a pass over the products
 
 
 class Known(NamedTuple):
@@ -96,7 +97,19 @@ class Neighbours:
         own, extended = _safe_squares(coordinates[left]), np.ones((len(left), factors.shape[1]), np.float32)
         extended[:, :-1], nearest.distances[left] = coordinates[left], np.inf
         for rows in spans(len(factors), ROWS_PER_PRODUCT):
-            _offer_near(self.known, queries, left, own, extended @ factors[rows].T, rows.start, nearest)
+            products = extended @ factors[rows].T
+            if rows.start == 0 and nearest.rows.shape[1] <= MOST_TO_PICK:
+                self._offer_likeliest(queries, left, products, nearest)
+            _offer_near(self.known, queries, left, own, products, rows.start, nearest)
+
+    def _offer_likeliest(self, queries: Points, left: Ints, products: Floats, nearest: Nearest) -> None:
+        """With those taken first, few other rows come near enough to need an exact distance."""
+        every, picks = np.arange(len(left)), np.empty((len(left), nearest.rows.shape[1]), np.intp)
+        for place in picks.T:
+            place[:] = products.argmin(axis=1)
+            products[every, place] = np.inf
+        _offer_listed(self.known, queries, left, picks, nearest)
+        products[every[:, None], picks] = np.nan  # within no limit, so they are not offered twice
 
 
 @functools.cache

@@ -11,6 +11,9 @@ from boxwood.runtime.planes import from_planes, to_planes
 
 _PLAIN_DTYPE = r"^[<|]([biufUS]\d{1,6}|[mM]8\[\w+\])$"
 FEWEST_FOR_PLANES = 64
+_NARROW_RANGES = {
+    np.dtype(name): (np.iinfo(name).min, np.iinfo(name).max) for name in ("<u1", "<i1", "<u2", "<i2", "<i4")
+}
 
 
 class Packed(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
@@ -36,9 +39,9 @@ def pack_array(array: Array, dtype: Any = None) -> Packed:
 
 
 def _narrowed(values: Array) -> Array:
-    low, high = values.min(), values.max()
-    for narrow in map(np.dtype, ("<u1", "<i1", "<u2", "<i2", "<i4")):
-        if narrow.itemsize < values.itemsize and np.iinfo(narrow).min <= low and high <= np.iinfo(narrow).max:
+    low, high = values.min().item(), values.max().item()
+    for narrow, (least, most) in _NARROW_RANGES.items():
+        if narrow.itemsize < values.itemsize and least <= low and high <= most:
             narrowed = values.astype(narrow)
             return narrowed if values.dtype.kind != "f" or (narrowed == values).all() else values
     return values

@@ -135,7 +135,9 @@ class Tree:
         return f"Tree(leaves={self.n_leaves}, depth={self.max_depth})"
 
     def __getstate__(self) -> dict[str, Any]:
-        return {item.name: getattr(self, item.name) for item in fields(self)}  # not what is derived
+        """Without what is derived, and without empty side tables, which the defaults supply."""
+        state = {item.name: getattr(self, item.name) for item in fields(self)}
+        return {name: value for name, value in state.items() if name not in SIDE_TABLES or len(value.node)}
 
     @property
     def is_classifier(self) -> bool:

@@ -12,7 +12,7 @@ from boxwood.data.files.words import blanked, spelled_as, without_words
 from boxwood.data.habits import Convention, Habits, Spelling
 from boxwood.data.schema import NUMBERS, Column, Schema
 from boxwood.errors import BoxwoodError, notify, suggestion
-from boxwood.runtime.threads import map_tasks, thread_count
+from boxwood.runtime.threads import map_tasks
 
 FEWEST_ROWS_FOR_THREADS = 20_000
 
@@ -105,7 +105,7 @@ class TableFile:
             except BoxwoodError as error:
                 return error
 
-        threads = thread_count(None) if len(self.cells) >= FEWEST_ROWS_FOR_THREADS else 1
+        threads = pl.thread_pool_size() if len(self.cells) >= FEWEST_ROWS_FOR_THREADS else 1
         candidates = dict(zip(names, map_tasks(judge, names, threads), strict=True))
         # A column that can be read only one way speaks for those that can be read in two.
         evident = {

@@ -55,7 +55,8 @@ def are_tidy_words(words: list[str]) -> bool:
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Beside "EU" and "APAC", "NA" is North America."""
-    is_code = "NA" in cells and cells.str.contains(r"^([A-Z]{2,5})?$").all() and (cells.drop_nulls() != "NA").any()
+    is_na = cells == "NA"
+    is_code = is_na.any() and not is_na.all() and cells.str.contains(r"^([A-Z]{2,5})?$").all()
     return without_words(cells, [word for word in MISSING_IN_TEXT if not (is_code and word == "NA")])
 
 

@@ -22,6 +22,8 @@ def _defused(table: pl.DataFrame) -> pl.DataFrame:
     )
     texts = table.select(pl.selectors.by_dtype(pl.String, pl.Categorical, pl.Enum).cast(pl.String))
     for text, is_suspect in zip(texts, texts.select(pl.all().str.contains(_FORMULA)), strict=True):
+        if not is_suspect.any():
+            continue
         suspects = is_suspect.arg_true()
         risky = suspects.filter(~text.gather(suspects).str.strip_chars().str.contains(rf"{NUMBER_LIKE}|(?i)^[-+]inf$"))
         table = table.with_columns(text.clone().scatter(risky, "'" + text.gather(risky))) if len(risky) else table

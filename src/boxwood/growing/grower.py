@@ -69,11 +69,14 @@ class Grower(Rounds):
     ):
         super().__init__(len(scoring.criterion.rows), scoring.value_width, rules, columns, search.max_leaves)
         self.table, self.lists, self.scoring, self.search = table, lists, scoring, search
-        self.n_columns, self.random_cuts = table.shape[1], bool(rules["random_cuts"])
+        self.n_columns, self.target = table.shape[1], scoring.criterion.target.reshape(self.n_rows, -1)
+        self.random_cuts, self.is_monotone = bool(rules["random_cuts"]), bool(rules["is_monotone"])
         self.matrix: Any = as_matrix(table) if self.random_cuts else None
         self.is_category = n_categories > 0
         self.is_dense = isinstance(lists, DenseLists)
         self.cells_per_row = self.n_columns if self.is_dense else len(lists.entries) / self.n_rows
+        work_per_row = max(self.cells_per_row * search.work_per_cell, COLUMNS_PER_MOVE)
+        self.most_rows_unshared = 0 if isinstance(lists, DrawnLists) else FEWEST_SHARED_CELLS / work_per_row
         self.whole = self._share(np.argsort(columns["rank"]).astype(np.int32))
 
         workers = range(search.threads)
@@ -97,7 +100,7 @@ class Grower(Rounds):
         record["lower"], record["upper"] = self.search.bounds
         record["end_entry"] = len(self.lists.entries) if isinstance(self.lists, SparseLists) else 0
         open_nodes(self.criteria[0], root, self.rules, self.made, self.values)
-        if self.rules["is_monotone"]:
+        if self.is_monotone:
             self.values[0] = self.values[0].clip(*self.search.bounds)
         if self.search.is_ranked:
             self._search(root[:0], root, self.n_rows, self.n_rows)
@@ -119,44 +122,39 @@ class Grower(Rounds):
             return children
         first_id = self._make_room(n_children)
         marks = Marks(self.moves.goes_right, np.empty((n_levels, 3), np.int32)) if n_levels else None
-
-        target = self.scoring.criterion.target.reshape(self.n_rows, -1)
-
-        def divide_some(worker: int, task: tuple[Array, Array]) -> None:
-            parents, their_children = task
-            criterion = self.criteria[worker]
-            if marks and self.whole.categories:
-                search_categories(
-                    criterion,
-                    self.whole.categories,
-                    parents,
-                    self.rules,
-                    self.columns,
-                    self.groups[worker],
-                    MARK,
-                    marks,
-                )
-            divide(
-                criterion.rows,
-                target,
-                criterion.weight,
-                self.lists.entries,
-                parents,
-                children,
-                first_id,
-                self.made,
-                self.moves,
-            )
-            open_nodes(criterion, their_children, self.rules, self.made, self.values)
-            if self.rules["is_monotone"]:
-                narrow_bounds(parents, children, self.columns, self.made, self.values)
-
-        threads = self._threads_for(rows * COLUMNS_PER_MOVE / self.search.work_per_cell)
-        run_tasks(divide_some, self._node_shares(nodes, children, rows, threads), threads)
         if marks:
             self.levels.append(marks.levels)
+        if rows <= self.most_rows_unshared:  # planning tasks would take about as long as the work
+            self._divide(0, nodes, children, children, first_id, marks)
+            self._follow_and_find(0, nodes, children, children)
+            return self._challenged(children)
+
+        threads = self._threads_for(rows * COLUMNS_PER_MOVE / self.search.work_per_cell)
+        shares = self._node_shares(nodes, children, rows, threads)
+        run_tasks(lambda worker, task: self._divide(worker, *task, children, first_id, marks), shares, threads)
         self._search(nodes, children, rows, largest)
         return self._challenged(children)
+
+    def _divide(
+        self, worker: int, parents: Array, own_children: Array, children: Array, first_id: int, marks: Marks | None
+    ) -> None:
+        """`children` are those of the whole round."""
+        criterion, categories, entries = self.criteria[worker], self.whole.categories, self.lists.entries
+        if marks and categories:
+            search_categories(
+                criterion, categories, parents, self.rules, self.columns, self.groups[worker], MARK, marks
+            )
+        divide(
+            criterion.rows, self.target, criterion.weight, entries, parents, children, first_id, self.made, self.moves
+        )
+        open_nodes(criterion, own_children, self.rules, self.made, self.values)
+        if self.is_monotone:
+            narrow_bounds(parents, children, self.columns, self.made, self.values)
+
+    def _follow_and_find(self, worker: int, parents: Array, own_children: Array, children: Array) -> None:
+        follow_splits(self.whole.every, parents, children, self.moves.shift, self.spares[worker])
+        self._draw_columns(own_children)
+        self._find(worker, self.whole, own_children, False)
 
     def _challenged(self, nodes: Array) -> Array:
         if rival := self.search.rival:
@@ -179,13 +177,8 @@ class Grower(Rounds):
         if self.is_dense and largest > task_rows and (threads > 1 or rows * self.n_columns > MOST_CELLS_PER_TASK):
             self._search_by_column(parents, children, self._column_shares(rows, threads), threads)
             return
-
-        def search_some(worker: int, task: tuple[Array, Array]) -> None:
-            follow_splits(self.whole.every, task[0], children, self.moves.shift, self.spares[worker])
-            self._draw_columns(task[1])
-            self._find(worker, self.whole, task[1], False)
-
-        run_tasks(search_some, self._node_shares(parents, children, rows, threads), threads)
+        shares = self._node_shares(parents, children, rows, threads)
+        run_tasks(lambda worker, task: self._follow_and_find(worker, *task, children), shares, threads)
 
     def _search_by_column(self, parents: Array, children: Array, shares: list[_Share], threads: int) -> None:
         """For a few large nodes. Each thread keeps its own best splits, and they meet at the end."""

@@ -74,7 +74,7 @@ def test_neighbours_are_scikit_learns(weights, repeats):
 @given(samples.seeds, st.sampled_from([0, 3, 70]))
 def test_neighbours_follow_the_documented_distance_and_share_the_last_place(seed, levels):
     rng = np.random.default_rng(seed)
-    rows, k = rng.choice([3, 40, 1500]), rng.choice([1, 2, 7])
+    rows, k = rng.choice([3, 40, 1500]), rng.choice([1, 2, 7, 40])
     table = np.column_stack(
         (rng.integers(0, rng.choice([2, 50]), (rows + 20, 2)), rng.integers(0, levels + 1, rows + 20))
     ).astype(float)
@@ -95,6 +95,12 @@ def test_neighbours_follow_the_documented_distance_and_share_the_last_place(seed
 def test_each_row_finds_itself_far_from_zero(scale, columns):
     known = np.tile(np.append(1.8e9 + np.arange(40), 0)[:, None], columns)
     assert bw.KNeighborsClassifier(1, scale=scale).fit(known, range(41)).predict(known).tolist() == [*range(41)]
+
+
+def test_no_neighbour_votes_twice_at_distances_past_single_precision():
+    known = np.arange(6.0)[:, None] * 1e30
+    model = bw.KNeighborsRegressor(3, scale=False).fit(known, [1, 2, 6, 50, 60, 70])
+    assert model.predict([[-1e30], [6e30]]).tolist() == pytest.approx([3, 60])
 
 
 @pytest.mark.parametrize("k", [1, 2, 4])

@@ -38,7 +38,7 @@ class DenseCodes(NamedTuple):
         return table
 
     def wants_ranks(self, n_cells: int, n_rows: int, n_lines: int, stride: int) -> bool:
-        return n_cells > (n_rows + 2) * n_lines * (stride + 1)
+        return n_cells > (n_rows + 2) * n_lines * stride
 
     def count_lines(
         self, tally: Any, bench: Bench, items: Array, place: int, n_lines: Any, by_rank: Any, stride: Any, now: Record

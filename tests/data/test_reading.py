@@ -184,3 +184,20 @@ def test_an_ambiguity_is_named_and_an_option_settles_it(read, content, cause, op
 def test_a_broken_file_names_itself_and_the_cause(read, content, cause):
     with pytest.raises(bw.BoxwoodError, match=rf"table\.csv.*{cause}"):
         read(content)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [" a", "b ", "", "NA"],
+        ["31 Jan 2025", "", "2025-02-03", "?"],
+        ["2025-01-31 10:30", "", "2025-01-31 10:30", "-"],
+        ["TRUE", "false", "n/a", ""],
+        [" one", " one", " one", ""],
+        ["EU", "NA", " APAC", ""],
+        ["", "", "", ""],
+    ],
+)
+def test_a_long_column_is_read_as_a_short_one(read, cells):
+    rows = "".join(f"{number},{cell}\n" for number, cell in enumerate(cells))
+    assert_frame_equal(read("number,cell\n" + rows * 3000), pl.concat([read("number,cell\n" + rows)] * 3000))

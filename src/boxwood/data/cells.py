@@ -232,7 +232,7 @@ def _polars_categories(series: Any) -> tuple[Array, Ints]:
     if len(series) < FEWEST_ROWS_FOR_POLARS:
         return _without_gaps(*_factorize_objects(series.to_list()))
     # Several times as fast as a cast. Of a million categories, two share a 64-bit hash once in 36 million.
-    hashes = series.hash().to_numpy().view(np.int64)
+    hashes = series.to_frame().hash_rows().to_numpy().view(np.int64)
     found = number_values(hashes, min(5000, len(series))) or number_values(hashes, len(series))
     assert found is not None
     return _without_gaps(series[found.first_rows].cast(pl.String).to_numpy(), found.codes)

@@ -62,7 +62,15 @@ class _Distinct:
             len(cells) >= ROWS_TO_JUDGE_REPEATS
             and cells.head(ROWS_TO_JUDGE_REPEATS).n_unique() > 0.9 * ROWS_TO_JUDGE_REPEATS
         )
-        self.raw = cells if self.are_all else _unique(cells)
+        # A long column's 64-bit hashes take less work to compare than its text.
+        self.hashes = cells.hash() if len(cells) > ROWS_TO_JUDGE_REPEATS and not self.are_all else None
+
+    @cached_property
+    def raw(self) -> pl.Series:
+        if self.are_all:
+            return self.cells
+        found = self.cells.unique() if self.hashes is None else self.cells.gather(self.hashes.arg_unique())
+        return found.drop_nulls().sort()
 
     @cached_property
     def words(self) -> pl.Series:
@@ -74,13 +82,9 @@ class _Distinct:
             return values
         if values.dtype == pl.String and values.equals(self.raw):
             return self.cells
+        if self.hashes is not None:
+            return self.hashes.replace_strict(self.raw.hash(), values, default=None, return_dtype=values.dtype)
         return values.gather(self.cells.cast(pl.Enum(self.raw)).to_physical())
-
-
-def _unique(cells: pl.Series) -> pl.Series:
-    """Comparing 64-bit hashes takes a third less work than comparing the text."""
-    found = cells.gather(cells.hash().arg_unique()) if len(cells) > ROWS_TO_JUDGE_REPEATS else cells.unique()
-    return found.drop_nulls().sort()
 
 
 def _are_all_answers(cells: pl.Series) -> bool:

@@ -105,6 +105,7 @@ class TableFile:
             except BoxwoodError as error:
                 return error
 
+        # The work is Polars', so its limit holds. `thread_count` would import joblib, which takes a tenth of a second.
         threads = pl.thread_pool_size() if len(self.cells) >= FEWEST_ROWS_FOR_THREADS else 1
         candidates = dict(zip(names, map_tasks(judge, names, threads), strict=True))
         # A column that can be read only one way speaks for those that can be read in two.

@@ -3,7 +3,7 @@ VENV ?= .venv
 BENCH_PYTHON ?= python3.13
 BENCH ?= trees
 
-.PHONY: demo test test-bounds lint bench
+.PHONY: demo test test-bounds test-runtimes lint bench
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/boxwood fit examples/penguins.csv --target species
@@ -14,6 +14,11 @@ test: $(VENV)/.installed-dev
 # Kernels check no bounds, so one run has Numba check them.
 test-bounds: $(VENV)/.installed-dev
 	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/.numba-bounds $(VENV)/bin/pytest -q -n auto --maxprocesses 4
+
+# These packages go in a folder of their own, so that the other tests keep the newest ONNX Runtime.
+test-runtimes: $(VENV)/.installed-dev
+	$(VENV)/bin/pip install -q --upgrade --no-deps --target $(VENV)/runtimes onnxruntime==1.21.0 py4j pyspark
+	PYTHONPATH=$(abspath $(VENV))/runtimes $(VENV)/bin/pytest -q tests/exports -k 'onnx or spark'
 
 lint: $(VENV)/.installed-dev
 	$(VENV)/bin/ruff check .

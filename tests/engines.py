@@ -11,6 +11,7 @@ import onnx
 import onnxruntime
 import polars as pl
 import pytest
+from sklearn.base import is_classifier
 
 import boxwood as bw
 
@@ -21,16 +22,31 @@ def quoted(name):
     return '"' + name.replace('"', '""') + '"'
 
 
+def backquoted(name):
+    return "`" + name.replace("`", "``") + "`"
+
+
 def fetched(cursor):
     names = [column[0] for column in cursor.description]
     return [dict(zip(names, row, strict=True)) for row in cursor.fetchall()]
 
 
-def in_duckdb(model, frame, **options):
+def column_definitions(frame, types, quote=quoted):
+    """`types` has an SQL type for each Polars type, with "aware" for zone-aware times and "text" for the rest."""
+    kinds = ("aware" if getattr(kind, "time_zone", None) else kind.base_type() for kind in frame.dtypes)
+    return ", ".join(
+        f"{quote(name)} {types.get(kind, types['text'])}" for name, kind in zip(frame.columns, kinds, strict=True)
+    )
+
+
+def in_duckdb(model, frame, session=(), **options):
+    """`session` has statements to run before the query, as for each database."""
     with duckdb.connect(config={"threads": 1}) as database:
         database.register("source", frame.to_arrow())
         database.execute(f"CREATE TABLE {quoted(TABLE)} AS FROM source")
-        return fetched(database.execute(bw.export_sql(model, TABLE, "duckdb", **options)))
+        for statement in session:
+            database.execute(statement)
+        return database.sql(bw.export_sql(model, TABLE, "duckdb", **options)).to_arrow_table().to_pylist()
 
 
 def in_sqlite(model, frame, **options):
@@ -41,7 +57,7 @@ def in_sqlite(model, frame, **options):
         return fetched(database.execute(bw.export_sql(model, TABLE, "sqlite", **options)))
 
 
-def in_postgres(model, frame, **options):
+def in_postgres(model, frame, session=(), text="TEXT", **options):
     if not (address := os.environ.get("BOXWOOD_POSTGRES")):
         pytest.skip("BOXWOOD_POSTGRES is not set")
     import psycopg
@@ -53,14 +69,45 @@ def in_postgres(model, frame, **options):
         pl.Boolean: "BOOLEAN",
         pl.Date: "DATE",
         pl.Datetime: "TIMESTAMP",
+        "aware": "TIMESTAMPTZ",
+        "text": text,
     }
-    columns = ", ".join(f"{quoted(name)} {types.get(kind.base_type(), 'TEXT')}" for name, kind in frame.schema.items())
     with psycopg.connect(address) as database, database.cursor() as cursor:
-        cursor.execute(f"CREATE TEMPORARY TABLE {quoted(TABLE)} ({columns})")
+        cursor.execute(f"CREATE TEMPORARY TABLE {quoted(TABLE)} ({column_definitions(frame, types)})")
         with cursor.copy(f"COPY {quoted(TABLE)} FROM STDIN") as copy:
             for row in frame.rows():
                 copy.write_row(row)
+        for statement in session:
+            cursor.execute(statement)
         return fetched(cursor.execute(bw.export_sql(model, TABLE, "postgres", **options)))
+
+
+def in_mariadb(model, frame, session=(), text="TEXT CHARACTER SET utf8mb4", **options):
+    """MariaDB holds no NaN or infinity, and no name that ends in white space."""
+    if not (address := os.environ.get("BOXWOOD_MARIADB")):
+        pytest.skip("BOXWOOD_MARIADB is not set")
+    import pymysql
+
+    types = {
+        pl.Float64: "DOUBLE",
+        pl.Float32: "FLOAT",
+        pl.Int64: "BIGINT",
+        pl.Boolean: "BOOLEAN",
+        pl.Date: "DATE",
+        pl.Datetime: "DATETIME(6)",
+        "aware": "TIMESTAMP(6) NULL",
+        "text": text,
+    }
+    settings = dict(setting.split("=") for setting in address.split())
+    with pymysql.connect(**settings | {"port": int(settings["port"])}) as database, database.cursor() as cursor:
+        cursor.execute("SET time_zone = '+00:00'")
+        columns = column_definitions(frame, types, backquoted)
+        cursor.execute(f"CREATE TEMPORARY TABLE {backquoted(TABLE)} ({columns})")
+        cursor.executemany(f"INSERT INTO {backquoted(TABLE)} VALUES ({', '.join(['%s'] * frame.width)})", frame.rows())
+        for statement in session:
+            cursor.execute(statement)
+        cursor.execute(bw.export_sql(model, TABLE, "mysql", **options))
+        return fetched(cursor)
 
 
 def in_python(model, frame, probabilities=False):
@@ -96,6 +143,20 @@ def in_onnx(model, frame, probabilities=False):
         else [{}] * len(frame)
     )
     return [{"prediction": answer, **more} for answer, more in zip(answers[0].tolist(), shares, strict=True)]
+
+
+def assert_agrees(model, frame, engine, **settings):
+    assert_results_agree(model, frame, engine(model, frame, probabilities=is_classifier(model), **settings))
+
+
+def assert_results_agree(model, frame, results):
+    answers, expected = [row["prediction"] for row in results], model.predict(frame)
+    if not is_classifier(model):
+        np.testing.assert_allclose(np.array(answers, float), expected, rtol=1e-13, atol=1e-13)
+        return
+    assert answers == expected.tolist()
+    shares = [[row[f"probability_{label}"] for label in model.classes_] for row in results]
+    np.testing.assert_allclose(shares, model.predict_proba(frame), atol=1e-13)
 
 
 ENGINES = [in_duckdb, in_sqlite, in_postgres, in_python, in_onnx]

@@ -4,26 +4,13 @@ import numpy as np
 import polars as pl
 import pytest
 import samples
-import sqlglot
 import zoo
-from engines import ENGINES, in_duckdb, in_sqlite
+from engines import ENGINES, assert_agrees, in_duckdb, in_mariadb, in_sqlite
 from hypothesis import given, settings
-from sklearn.base import is_classifier
 
 import boxwood as bw
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwood.BoxwoodWarning")
-
-
-def assert_agrees(model, frame, engine):
-    results, expected = engine(model, frame, probabilities=is_classifier(model)), model.predict(frame)
-    answers = [row["prediction"] for row in results]
-    if not is_classifier(model):
-        np.testing.assert_allclose(np.array(answers, float), expected, rtol=1e-13, atol=1e-13)
-        return
-    assert answers == expected.tolist()
-    shares = [[row[f"probability_{label}"] for label in model.classes_] for row in results]
-    np.testing.assert_allclose(shares, model.predict_proba(frame), atol=1e-13)
 
 
 @pytest.mark.parametrize("engine", ENGINES)
@@ -33,6 +20,17 @@ def assert_agrees(model, frame, engine):
 def test_every_export_agrees_with_predict(kind, engine, seed):
     model = zoo.fitted(kind, seed)[0]
     assert_agrees(model, zoo.probes(model, seed), engine)
+
+
+@pytest.mark.parametrize("kind", zoo.MODELS)
+@settings(max_examples=6)
+@given(samples.seeds)
+def test_mariadb_agrees_with_predict(kind, seed):
+    model, X, y = zoo.fitted(kind, seed)
+    legal_name = {"`when`\n": "`when`"}
+    frame = zoo.probes(model, seed).rename(legal_name)
+    frame = frame.with_columns(pl.col(pl.Float64).fill_nan(None).clip(-1e100, 1e100))
+    assert_agrees(model.fit(X.rename(legal_name), y), frame, in_mariadb)
 
 
 @pytest.mark.parametrize("kind", zoo.TREES)
@@ -50,7 +48,7 @@ def test_a_row_matches_the_rule_of_its_leaf_and_no_other(kind, seed):
     assert rules.predict(frame).tolist() == model.predict(frame).tolist()
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", [*ENGINES, in_mariadb])
 def test_a_deep_chain_and_a_bushy_tree(engine):
     x = np.arange(1100.0)[:, None]
     assert_agrees(bw.DecisionTreeClassifier().fit(x, np.arange(1100) % 2), pl.DataFrame({"x0": x[:, 0]}), engine)
@@ -58,7 +56,7 @@ def test_a_deep_chain_and_a_bushy_tree(engine):
     assert_agrees(bw.DecisionTreeRegressor().fit(frame, frame["x"] ** 1.1), frame, engine)
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", [*ENGINES, in_mariadb])
 def test_single_precision_large_integers_and_numbers_as_categories(engine):
     frame = pl.DataFrame(
         {
@@ -85,17 +83,6 @@ def test_sql_keeps_the_tables_columns_and_can_name_the_leaf(engine):
     results = engine(model, frame, leaf=True)
     assert list(results[0]) == [*frame.columns, "prediction", "leaf"]
     assert [row["leaf"] for row in results] == model.apply(frame).tolist()
-
-
-@pytest.mark.parametrize("dialect", ["mysql", "bigquery", "snowflake", "spark", "tsql"])
-@pytest.mark.parametrize("kind", ["cart", "c45", "oblique forest"])
-def test_other_dialects_parse_and_keep_text_as_text(dialect, kind):
-    _, X, y = zoo.fitted(kind, 4)
-    X = X.rename({"`when`\n": "when]"})
-    [query] = sqlglot.parse(bw.export_sql(zoo.MODELS[kind]().fit(X, y), "db.t", dialect), dialect)
-    assert {column.name for column in query.find_all(sqlglot.exp.Column)} <= set(X.columns)
-    listed = {value.name for test in query.find_all(sqlglot.exp.In) for value in test.expressions}
-    assert listed <= {*zoo.PLANS, *zoo.SIZES}
 
 
 def test_what_a_target_cannot_hold_is_refused():

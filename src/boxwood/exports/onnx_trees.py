@@ -12,11 +12,16 @@ from boxwood.exports.onnx_graph import ML, Graph
 from boxwood.tree.predicates import tests_at
 from boxwood.tree.structure import STAY, Kind, Tree
 
+# ONNX Runtime 1.21 to 1.23 takes a root for a leaf if its two branches have the same number, though one numbers a leaf
+# and the other a node. A root's child is the next node, and with two leaves to spare every leaf's number is past that.
+UNUSED_LEAVES = 2
+
 
 def averaged(graph: Graph, model: Deployable) -> str:
     """The ensemble only finds where rows end in each tree. Values are looked up from that."""
     ensemble = _Ensemble(graph)
-    values = np.concatenate([model.values(tree)[ensemble.add(tree)] for tree in model.trees])
+    by_tree = [model.values(tree)[ensemble.add(tree)] for tree in model.trees]
+    values = np.concatenate([np.zeros((UNUSED_LEAVES, by_tree[0].shape[1])), *by_tree])
     ends = graph.apply("Cast", ensemble.finish(), to=TensorProto.INT64)
     return graph.apply(
         "ReduceMean", graph.apply("Gather", graph.constant(values), ends), graph.constant([1], np.int64), keepdims=0
@@ -31,7 +36,7 @@ class _Ensemble:
         self.features: dict[str, int] = {}
         self.nodes: defaultdict[str, list[Any]] = defaultdict(list)
         self.roots: list[int] = []
-        self.leaf_trees: list[int] = []
+        self.leaf_trees = [0] * UNUSED_LEAVES
 
     def add(self, tree: Tree) -> list[int]:
         """Returns the tree's node for each leaf that was added."""

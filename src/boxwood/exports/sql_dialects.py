@@ -1,114 +1,216 @@
-"""Tests and values as SQL text. SQLGlot quotes every name and piece of text."""
+"""How each database spells names, values and conversions, and what it cannot hold.
 
-import datetime
+No spelling here depends on a session's settings. In a template, `{0}` stands for a column or a value.
+"""
+
 import math
-from functools import cache, lru_cache
-from typing import Any
+import re
+import unicodedata
+from dataclasses import dataclass
 
 from sqlglot import exp
 
-from boxwood.data.schema import TEMPORAL, ColumnKind, Schema, Value
+from boxwood.data.schema import Value
 from boxwood.errors import BoxwoodError, suggestion
-from boxwood.exports.deployable import written_sum
-from boxwood.tree.predicates import Among, Subject, Test
-
-DIALECTS = {name: name for name in ("postgres", "duckdb", "sqlite", "mysql", "bigquery", "snowflake", "spark", "tsql")}
-DIALECTS |= {"postgresql": "postgres", "sqlserver": "tsql", "mssql": "tsql"}
-# The others have no NaN.
-NAN_TO_NULL = dict.fromkeys(("postgres", "duckdb", "snowflake", "spark"), "NULLIF({0}, CAST('NaN' AS {1}))")
-NAN_TO_NULL["bigquery"] = "IF(IS_NAN({0}), NULL, {0})"
-MINDING_CASE = {"mysql": "CAST({} AS BINARY)", "tsql": "{} COLLATE Latin1_General_BIN2"}
-MOMENT_TYPES = {"mysql": "DATETIME(6)", "tsql": "DATETIME2"}
-EPOCH = datetime.datetime(1970, 1, 1)
 
 
+@dataclass(frozen=True, kw_only=True)
 class Dialect:
-    def __init__(self, name: str, schema: Schema) -> None:
-        if (known := DIALECTS.get(str(name).lower().replace(" ", ""))) is None:
-            raise BoxwoodError(f"There is no dialect {name!r}. {suggestion(name, DIALECTS)}")
-        self.name, self.schema = known, schema
-        self.operand, self.value = cache(self._operand), lru_cache(None, typed=True)(self._value)
-        self.double = exp.DataType.build("DOUBLE").sql(known)
-        self.moment = MOMENT_TYPES.get(known, "TIMESTAMP")
+    name: str
+    title: str
+    double: str = "DOUBLE"
+    integer: str = "INT"
+    big_integer: str = "BIGINT"
+    nan_to_null: str = "{0}"  # unchanged where the database has no NaN
+    # Text compares exactly, whatever its collation, once these are applied to the column and to each category.
+    exact_text: str = "{0}"
+    category: str = "{0}"
+    # A date or timestamp column in UTC, and the ISO text of a time in UTC as a value to compare with that.
+    utc_timestamp: str
+    timestamp_literal: str = "CAST('{0}' AS TIMESTAMP)"
+    round: str = "ROUND({0}, 0)"
+    greatest: str | None = "GREATEST({0}, {1})"
+    modulo: str = "MOD({0}, {1})"
+    # Item {1}, from 0, of the list {0}: for engines that would compute a CASE's operand again for each WHEN.
+    list_item: str | None = None
+    max_case_nesting: float = math.inf
+    max_name_length: float = math.inf
+    max_query_length: int = 200_000_000
 
-    def _written(self, expression: Any, text: str, dialect: str) -> str:
-        if "\0" in text:
-            raise BoxwoodError(f"SQL cannot hold the text {text!r}, which has a NUL character.")
-        return str(expression.sql(dialect))
-
-    def identifier(self, name: Value) -> str:
-        if self.name == "bigquery" and any(mark in str(name) for mark in "`\\\n\r"):
-            raise BoxwoodError(f"BigQuery cannot have a column or table named {name!r}.")
+    def identifier(self, name: str) -> str:
+        """Of a column, a table or a schema."""
+        _refuse_nul(name)
+        if len(name) > self.max_name_length:
+            raise BoxwoodError(
+                f"{self.title} allows names of {self.max_name_length} characters, and {name!r} is longer. Shorten it."
+            )
+        if self.name == "spark" and "${" in name:
+            raise BoxwoodError(f"Spark would take the '${{' in the name {name!r} for a variable. Rename it.")
+        if self.name == "bigquery" and re.search(r"[`\\\n\r]", name):
+            raise BoxwoodError(f"BigQuery cannot have a column or table named {name!r}. Rename it.")
         # SQLite would take an absent column in double quotes for text, and answer without a word.
         quoting = "mysql" if self.name == "sqlite" else self.name
-        return self._written(exp.to_identifier(str(name), quoted=True), str(name), quoting)
+        return exp.to_identifier(name, quoted=True).sql(quoting)
 
-    def _value(self, value: Value) -> str:
+    def legal_column_name(self, name: str) -> str:
+        """With an underscore for each character that a column's name cannot have, even in quotes."""
+        if self.name != "bigquery":
+            return name
+        return "".join(character if _suits_bigquery(character) else "_" for character in name)
+
+    def name_key(self, name: str) -> bytes:
+        """The database takes names with equal keys for one column."""
+        if self.name == "postgres":
+            return name.encode()[:63]
+        return name.encode() if self.name == "snowflake" else name.encode().lower()
+
+    def literal(self, value: Value) -> str:
         if isinstance(value, str):
-            return "N" * (self.name == "tsql") + self._written(exp.Literal.string(value), value, self.name)
+            return self._text(value)
         if isinstance(value, bool):
             return str(int(value)) if self.name == "tsql" else str(value).upper()
         return str(value) if isinstance(value, int) else number(value)
 
-    def _operand(self, subject: Subject) -> str:
-        if not isinstance(subject, int):
-            return f"({written_sum(subject, self.operand, number)})"
-        name, column = self.identifier(self.schema.name(subject)), self.schema.column(subject)
-        kinds = {type(level) for level in column.levels}
-        if str in kinds and len(kinds) > 1:
-            raise BoxwoodError(f"Column {self.schema.name(subject)!r} mixes text and numbers, which SQL cannot.")
-        if str in kinds:
-            return MINDING_CASE.get(self.name, "{}").format(name)
-        if column.kind in TEMPORAL and self.name == "sqlite":  # ISO text, filled out so that it compares as it should
-            text = f"REPLACE(RTRIM({name}, 'Z'), 'T', ' ')"
-            return f"({text} || SUBSTR('0000-00-00 00:00:00.000000', LENGTH({text}) + 1))"
-        if column.kind in TEMPORAL:
-            return f"CAST({name} AS {self.moment})"
-        if column.kind == ColumnKind.BOOLEAN:
-            return f"CAST({name} AS {'SIGNED' if self.name == 'mysql' else 'INT'})"
-        return name if kinds and float not in kinds else f"CAST({name} AS {self.double})"
+    def _text(self, text: str) -> str:
+        _refuse_nul(text)
+        if self.name == "mysql" and not (text and text.isascii() and text.isprintable() and "\\" not in text):
+            # The connection's character set, NO_BACKSLASH_ESCAPES and EMPTY_STRING_IS_NULL leave hexadecimal alone.
+            return f"_utf8mb4 X'{text.encode().hex().upper()}'"
+        if self.name == "postgres" and "\\" in text:
+            # E'' reads backslashes one way, whatever standard_conforming_strings is.
+            return "E" + self._quoted(text.replace("\\", "\\\\"))
+        if self.name == "spark":
+            # Spark substitutes ${...} even in quotes, and escapedStringLiterals changes what every escape means.
+            parts = self._with_character_codes(text, r"['\\\x01-\x1f]|\$(?=\{)", "CHR")
+            return parts[0] if len(parts) == 1 else f"CONCAT({', '.join(parts)})"
+        if self.name == "tsql":
+            # A backslash before a line break continues the line, and sqlcmd substitutes $(...).
+            return " + ".join(self._with_character_codes(text, r"[\r\n]|\$(?=\()", "NCHAR"))
+        return self._quoted(text)
 
-    def _without_nan(self, subject: Subject) -> str:
-        can_be_nan = not isinstance(subject, int) or self.schema.column(subject).kind == ColumnKind.NUMBER
-        pattern = NAN_TO_NULL.get(self.name, "{0}") if can_be_nan else "{0}"
-        return pattern.format(self.operand(subject), self.double)
-
-    def _limit(self, subject: Subject, value: float) -> str:
-        if not isinstance(subject, int) or self.schema.column(subject).kind not in TEMPORAL:
-            return number(value)
-        try:
-            text = (EPOCH + datetime.timedelta(microseconds=math.floor(value))).isoformat(" ", "microseconds")
-        except OverflowError:
-            raise BoxwoodError(
-                f"A threshold of {self.schema.name(subject)!r} is past the years that SQL has."
-            ) from None
-        return f"'{text}'" if self.name == "sqlite" else f"CAST('{text.removesuffix('.000000')}' AS {self.moment})"
-
-    def is_missing(self, subject: Subject) -> str:
-        if isinstance(subject, int) and (levels := self.schema.column(subject).levels):
-            return self.test(Among(subject, frozenset(range(len(levels))), True))
-        return f"{self._without_nan(subject)} IS NULL"
-
-    def test(self, test: Test) -> str:
-        """True where it holds. Elsewhere it may be false or NULL."""
-        operand = self.operand(test.subject)
-        if isinstance(test, Among):
-            levels = self.schema.column(test.subject).levels
-            if not test.codes:
-                return "1 = 1" if test.missing else "1 = 0"
-            listed = ", ".join(self.value(levels[code]) for code in sorted(test.codes))
-            return f"{operand} NOT IN ({listed}) OR {operand} IS NULL" if test.missing else f"{operand} IN ({listed})"
-        if test.is_only_missing:
-            return self.is_missing(test.subject) if test.missing else "1 = 0"
+    def _with_character_codes(self, text: str, unsafe: str, function: str) -> list[str]:
+        """Parts to concatenate, in which each character that matches `unsafe` is a call of `function`."""
         parts = []
-        if test.above is not None:  # NaN may be greater than anything
-            is_open = test.up_to is None and not test.missing
-            parts.append(
-                f"{self._without_nan(test.subject) if is_open else operand} > {self._limit(test.subject, test.above)}"
-            )
-        parts += [] if test.up_to is None else [f"{operand} <= {self._limit(test.subject, test.up_to)}"]
-        inside = " AND ".join(parts) or f"{self._without_nan(test.subject)} IS NOT NULL"
-        return f"{inside} OR {self.is_missing(test.subject)}" if test.missing else inside
+        for position, part in enumerate(re.split(f"({unsafe})", text)):
+            if position % 2:
+                parts.append(f"{function}({ord(part)})")
+            elif part:
+                parts.append(self._quoted(part))
+        return parts or [self._quoted("")]
+
+    def _quoted(self, text: str) -> str:
+        quoted = exp.Literal.string(text).sql(self.name)
+        return f"N{quoted}" if self.name == "tsql" else quoted
+
+
+_DIALECTS = (
+    Dialect(
+        name="postgres",
+        title="PostgreSQL",
+        double="DOUBLE PRECISION",
+        nan_to_null="NULLIF({0}, CAST('NaN' AS DOUBLE PRECISION))",
+        category='{0} COLLATE "C"',  # on the column, it would be an error for an enum
+        utc_timestamp=(
+            "CASE WHEN PG_TYPEOF(COALESCE({0}, NULL)) = 'timestamptz'::REGTYPE"  # COALESCE unwraps a domain
+            " THEN CAST({0} AS TIMESTAMPTZ) AT TIME ZONE 'UTC' ELSE CAST({0} AS TIMESTAMP) END"
+        ),
+        round="ROUND({0})",
+    ),
+    Dialect(
+        name="duckdb",
+        title="DuckDB",
+        nan_to_null="NULLIF({0}, CAST('NaN' AS DOUBLE))",
+        category='{0} COLLATE "C"',
+        utc_timestamp=(
+            "CASE WHEN TYPEOF({0}) LIKE 'TIMESTAMP%ZONE' OR TYPEOF({0}) LIKE 'TIMESTAMPTZ%'"
+            " THEN MAKE_TIMESTAMP(EPOCH_US(CAST({0} AS TIMESTAMPTZ))) ELSE CAST({0} AS TIMESTAMP) END"
+        ),
+        list_item="[{0}][{1} + 1]",
+    ),
+    Dialect(
+        name="sqlite",
+        title="SQLite",
+        double="REAL",
+        exact_text="{0} COLLATE BINARY",
+        # DATETIME applies the text's offset but rounds to milliseconds, so the fraction is set aside and put back.
+        utc_timestamp=(
+            "CASE WHEN SUBSTR({0}, 20, 1) = '.'"
+            " THEN DATETIME(SUBSTR({0}, 1, 19) || LTRIM(SUBSTR({0}, 21), '0123456789'))"
+            " || SUBSTR(PRINTF('%.9f', SUBSTR({0}, 20)), 2, 7)"
+            " ELSE DATETIME({0}) || '.000000' END"
+        ),
+        timestamp_literal="'{0}'",
+        greatest="MAX({0}, {1})",
+        modulo="({0} % {1})",
+    ),
+    Dialect(
+        name="mysql",
+        title="MySQL",
+        integer="SIGNED",
+        big_integer="SIGNED",
+        exact_text="CAST(CONVERT({0} USING utf8mb4) AS BINARY)",
+        utc_timestamp="CAST({0} AS DATETIME(6))",
+        timestamp_literal="CAST('{0}' AS DATETIME(6))",
+        max_name_length=255,  # of an alias, which is cut short past this
+    ),
+    Dialect(
+        name="bigquery",
+        title="BigQuery",
+        double="FLOAT64",
+        nan_to_null="IF(IS_NAN({0}), NULL, {0})",
+        exact_text="COLLATE({0}, '')",
+        # As JSON, a TIMESTAMP is always in UTC. A CAST would use the session's @@time_zone.
+        utc_timestamp="CAST(RTRIM(JSON_VALUE(TO_JSON_STRING({0}), '$'), 'Z') AS DATETIME)",
+        timestamp_literal="CAST('{0}' AS DATETIME)",
+        max_name_length=300,
+        max_query_length=1_024_000,
+    ),
+    Dialect(
+        name="snowflake",
+        title="Snowflake",
+        nan_to_null="NULLIF({0}, CAST('NaN' AS DOUBLE))",
+        exact_text="COLLATE({0}, 'utf8')",
+        # DATEADD makes a DATE a TIMESTAMP_NTZ, and leaves each kind of timestamp as it is.
+        utc_timestamp="DATE_PART(EPOCH_MICROSECOND, DATEADD(MICROSECOND, 0, {0}))",
+        timestamp_literal="DATE_PART(EPOCH_MICROSECOND, CAST('{0}' AS TIMESTAMP_NTZ))",
+        max_name_length=255,
+    ),
+    Dialect(
+        name="spark",
+        title="Spark",
+        nan_to_null="NULLIF({0}, CAST('NaN' AS DOUBLE))",
+        utc_timestamp=(
+            "IF(TYPEOF({0}) IN ('timestamp', 'timestamp_ltz'), CAST({0} AS TIMESTAMP_LTZ),"
+            " CAST(CONCAT(CAST(CAST({0} AS TIMESTAMP_NTZ) AS STRING), 'Z') AS TIMESTAMP_LTZ))"
+        ),
+        timestamp_literal="CAST('{0}Z' AS TIMESTAMP_LTZ)",
+        list_item="ARRAY({0})[CAST({1} AS INT)]",
+    ),
+    Dialect(
+        name="tsql",
+        title="SQL Server",
+        double="FLOAT",
+        # COLLATE on a varchar would convert it to another code page. Comparisons ignore trailing spaces, hence the dot.
+        exact_text="(CAST({0} AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2 + N'.')",
+        category="{0} + N'.'",
+        utc_timestamp="CAST({0} AS DATETIMEOFFSET)",  # a naive value gets the offset +00:00
+        timestamp_literal="CAST('{0} +00:00' AS DATETIMEOFFSET)",
+        greatest=None,  # before SQL Server 2022
+        max_case_nesting=10,
+        max_name_length=128,
+        max_query_length=65_536 * 4096 // 2,  # a batch is 65,536 packets of UTF-16
+    ),
+)
+DIALECTS = {dialect.name: dialect for dialect in _DIALECTS}
+DIALECTS |= {"postgresql": DIALECTS["postgres"], "sqlserver": DIALECTS["tsql"], "mssql": DIALECTS["tsql"]}
+DIALECTS |= {"mariadb": DIALECTS["mysql"]}
+
+
+def dialect_named(name: str) -> Dialect:
+    dialect = DIALECTS.get(str(name).lower().replace(" ", ""))
+    if dialect is None:
+        raise BoxwoodError(f"There is no dialect {name!r}. {suggestion(name, DIALECTS)}")
+    return dialect
 
 
 def number(value: float) -> str:
@@ -116,5 +218,33 @@ def number(value: float) -> str:
     if not math.isfinite(value):
         raise BoxwoodError("SQL has no portable way to write an infinite value.")
     text = repr(float(value) + 0.0)
-    text = text if "e" in text else text + "e0" if len(text) > 15 else text.removesuffix(".0")
+    if "e" not in text:
+        text = text + "e0" if len(text) > 15 else text.removesuffix(".0")
     return f"({text})" if value < 0 else text
+
+
+def double(value: float) -> str:
+    """A value to compute with: a decimal would be rounded to the scale of the others."""
+    if value in (0, 1):
+        return number(value)
+    text = number(abs(value))
+    text = text if "e" in text else f"{text}e0"
+    return f"(-{text})" if value < 0 else text
+
+
+def in_pairs(parts: list[str], template: str) -> str:
+    """Engines limit how deep an expression is, and a plain chain would be as deep as it is long."""
+    while len(parts) > 1:
+        pairs = [parts[at : at + 2] for at in range(0, len(parts), 2)]
+        parts = [template.format(*pair) if len(pair) == 2 else pair[0] for pair in pairs]
+    return parts[0]
+
+
+def _refuse_nul(text: str) -> None:
+    if "\0" in text:
+        raise BoxwoodError(f"SQL cannot hold the text {text!r}, which has a NUL character.")
+
+
+def _suits_bigquery(character: str) -> bool:
+    category = unicodedata.category(character)
+    return category[0] in "LMN" or category in ("Pc", "Pd", "Zs") or character in "&%=+:'<>#|"

@@ -63,6 +63,18 @@ def test_killing_a_worker_changes_nothing(client, model):
         assert np.array_equal(ours.value, theirs.value)
 
 
+def test_rows_keep_their_labels_when_persisted_or_merged_on_workers(client):
+    frame = customers(2000).assign(label=lambda own: own["count"] > 5)
+    lazy = spread(frame, [500, 1000, 1500]).reset_index(drop=True)
+    merged = lazy.merge(spread(frame[["active"]].drop_duplicates(), [1]), on="active", broadcast=False)
+    for X, y in (
+        (lazy[["count"]].persist(), lazy["label"].repartition(npartitions=3)),
+        dask.persist(lazy[["count"]], lazy["label"]),
+        (merged[["count"]], merged["label"]),
+    ):
+        assert bw.DecisionTreeClassifier().fit(X, y).get_n_leaves() == 2
+
+
 @pytest.fixture
 def files(tmp_path):
     table = pl.from_pandas(customers(3000).drop(columns="spend")).with_row_index("id").sort("tier")

@@ -2,6 +2,7 @@
 
 import logging
 import operator
+import tempfile
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -20,18 +21,18 @@ SECONDS_TO_CONNECT = 15
 @contextmanager
 def joined(address: str) -> Iterator[Any]:
     """A client, which is Dask's active one within the block."""
-    if not all(map(find_spec, ("distributed", "pandas", "pyarrow"))):
-        raise BoxwoodError("--cluster needs Dask. Install Boxwood with its extra: pip install '.[dask]'.")
-    from distributed import Client, KilledWorker, LocalCluster
+    needed = ["distributed", "pandas", "pyarrow"]
+    if address == LOCAL:
+        needed.append("cryptography")
+    if absent := [package for package in needed if not find_spec(package)]:
+        raise BoxwoodError(
+            f"--cluster needs Dask's packages, and lacks {', '.join(absent)}. "
+            "Install Boxwood with its extra: pip install '.[dask]'."
+        )
+    from distributed import Client, KilledWorker
 
     with ExitStack() as stack:
-        place: Any = address
-        if address == LOCAL:
-            quiet = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
-            cluster = LocalCluster(
-                host="127.0.0.1", dashboard_address=None, scheduler_kwargs=quiet, silence_logs=logging.CRITICAL
-            )
-            place = stack.enter_context(cluster)
+        place = stack.enter_context(_private_cluster()) if address == LOCAL else address
         try:
             client = stack.enter_context(Client(place, timeout=SECONDS_TO_CONNECT))
         except (OSError, ValueError) as error:
@@ -44,6 +45,33 @@ def joined(address: str) -> Iterator[Any]:
             yield client
         except KilledWorker:
             raise BoxwoodError("Workers died again and again on one task. Give each more memory.") from None
+
+
+@contextmanager
+def _private_cluster() -> Iterator[Any]:
+    """Whoever can talk to a Dask process, or write to its scratch folder, can make it run code."""
+    import dask
+    from distributed import LocalCluster, Security
+
+    with tempfile.TemporaryDirectory(prefix="boxwood-", ignore_cleanup_errors=True) as scratch:
+        settings = {
+            "temporary-directory": scratch,  # Dask's default is a shared folder, which it puts on sys.path
+            # Each process opens an HTTP port that asks for no certificate, and that cannot be turned off.
+            "distributed.scheduler.http.routes": [],
+            "distributed.worker.http.routes": [],
+        }
+        with (
+            dask.config.set(settings),
+            LocalCluster(
+                host="127.0.0.1",
+                protocol="tls://",
+                security=Security.temporary(),  # both ends of a connection must show this run's own certificate
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0", "dashboard": False},
+                silence_logs=logging.CRITICAL,
+            ) as cluster,
+        ):
+            yield cluster
 
 
 def in_order(

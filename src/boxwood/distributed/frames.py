@@ -4,7 +4,6 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 import dask
-import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 
@@ -12,13 +11,13 @@ from boxwood.data.encoding import encode_table
 from boxwood.data.schema import Schema
 from boxwood.data.targets import encode_amounts, encode_labels, match_labels, non_negative, target_columns
 from boxwood.distributed.graphs import Lazy, combined, later, runs, shared
+from boxwood.distributed.pairing import TARGET, WEIGHT, paired
 from boxwood.distributed.survey import Survey, survey
 from boxwood.errors import BoxwoodError
 from boxwood.growing.summed.bins import Bins
 from boxwood.growing.summed.blocks import SAMPLE_SEED, Block, tickets
 from boxwood.runtime.arrays import Array, Floats
 
-TARGET, WEIGHT = "__boxwood_target__", "__boxwood_weight__"
 MOST_ROWS = 2_000_000_000
 # What one worker takes on alone: a whole table, the sample for bin edges, or a node to finish.
 ROWS_PER_TASK, FEWEST_ROWS_PER_TASK, CELLS_PER_TASK = 200_000, 2_000, 4_000_000
@@ -39,18 +38,10 @@ class SpreadTable:
     """Making one reads the target, and then the whole frame; `blocks` reads it once more."""
 
     def __init__(self, X: Any, y: Any, weight: Any, categorical_features: Any, classifies: bool, most: int) -> None:
-        added = {TARGET: _one_column(y, "y")} | (
-            {} if weight is None else {WEIGHT: _one_column(weight, "sample_weight")}
-        )
-        frame = X.assign(**added)  # in one graph, so that the rows stay together whatever it does
-        with dask.config.set({"optimization.tune.active": False}):  # it joins partitions where few columns are read
-            partitions, light = frame.to_delayed(), frame[list(added)].to_delayed()
-        sizes = np.array(dask.compute(*(later(_sizes, part) for part in light)))
-        self.n_rows, self.n_counted = map(int, sizes.sum(axis=0))
+        self.parts, self.lengths, self.n_counted = paired(X, y, weight)
+        self.n_rows = sum(self.lengths)
         self._check_size(width := len(X.columns))
-        self.lengths = sizes[:, 0].tolist()
         self.first_rows = np.cumsum([0, *self.lengths[:-1]]).tolist()
-        self.parts = [later(_unchanged, part, length) for part, length in zip(partitions, self.lengths, strict=True)]
 
         sample_rows = min(ROWS_PER_TASK, max(FEWEST_ROWS_PER_TASK, CELLS_PER_TASK // width))
         self.rows_per_task = int(dask.config.get("boxwood.rows-per-task", sample_rows))
@@ -93,31 +84,12 @@ class SpreadTable:
         )
 
 
-def _one_column(given: Any, name: str) -> Any:
-    if isinstance(given, dd.DataFrame) and len(given.columns) > 1:
-        raise BoxwoodError(f"Several outputs cannot be fitted on Dask, and {name} has {len(given.columns)} columns.")
-    if not dask.is_dask_collection(given):
-        raise BoxwoodError(f"X is a Dask frame, so {name} must be a Dask column of the same rows, such as frame['y'].")
-    return given[given.columns[0]] if isinstance(given, dd.DataFrame) else given
-
-
 def _weights(part: Any) -> Floats | None:
     return non_negative(part[WEIGHT], "sample_weight") if WEIGHT in part.columns else None
 
 
 def _columns(part: Any) -> Any:
     return part.drop(columns=[TARGET, WEIGHT], errors="ignore")
-
-
-def _sizes(part: Any) -> tuple[int, int]:
-    weight = _weights(part)
-    return len(part), len(part) if weight is None else int(np.count_nonzero(weight))
-
-
-def _unchanged(part: Any, length: int) -> Any:
-    if len(part) != length:
-        raise BoxwoodError("The Dask frame gave other rows when it was read again. Persist it, or save it, first.")
-    return part
 
 
 def _survey(part: Any, number: int, asked: tuple[Any, bool, int]) -> Survey:

@@ -13,7 +13,7 @@ from boxwood.exports.deployable import Deployable, blend_shares
 from boxwood.exports.sql_conditions import Conditions
 from boxwood.exports.sql_dialects import double, in_pairs
 from boxwood.runtime.arrays import Floats
-from boxwood.tree.predicates import Among, Subject, Test, tests_at
+from boxwood.tree.predicates import Among, Subject, Test, Within, tests_at
 
 MAX_DEPTH = 200
 # SQLite's parser has room for few nested brackets. Above a subtree this high, products are multiplied out instead.
@@ -76,14 +76,21 @@ class Blend:
     def _case(self, node: int, amounts: dict[int, float]) -> str:
         """The sum, over some targets of a split, of an amount times the part of the row that goes to the target."""
         blended = sum(self.shares[target] * amount for target, amount in amounts.items() if target != node)
+        tests = self.tests[node]
+        # Known values that pass no earlier WHEN get this. Of thresholds, the last is the costliest to write.
+        last = next(reversed(tests))
+        otherwise = amounts.get(last, 0.0) if isinstance(tests[last], Within) else 0.0
         tests_by_amount: defaultdict[float, list[Test]] = defaultdict(list)
-        for target, amount in amounts.items():
-            tests_by_amount[amount].append(self.tests[node][target])
-        steps = [(self.conditions.is_missing(self.subjects[node]), blended)]
-        for amount, tests in tests_by_amount.items():
-            steps += [(self.conditions.holds(test), amount) for test in _merged(tests)]
+        for target, test in tests.items():
+            amount = amounts.get(target, 0.0)
+            if amount != otherwise:
+                tests_by_amount[amount].append(test)
+        steps = [
+            (self.conditions.holds(test), amount) for amount, some in tests_by_amount.items() for test in _merged(some)
+        ]
+        steps.append((self.conditions.is_known(self.subjects[node]), otherwise))
         whens = " ".join(f"WHEN {condition} THEN {double(amount)}" for condition, amount in steps)
-        return f"\n  CASE {whens} ELSE 0 END"
+        return f"\n  CASE {whens} ELSE {double(blended)} END"
 
 
 def _merged(tests: list[Test]) -> list[Test]:

@@ -74,13 +74,25 @@ class Conditions:
 
     def _without_nan(self, subject: Subject) -> str:
         operand = self.operand(subject)
-        return self.dialect.nan_to_null.format(operand.sql) if operand.can_be_nan else operand.sql
+        if operand.can_be_nan and self.dialect.nan_to_null:
+            return self.dialect.nan_to_null.format(operand.sql)
+        return operand.sql
 
     def is_missing(self, subject: Subject) -> str:
         """A category that the model does not know counts as missing."""
         if isinstance(subject, int) and (levels := self.schema.column(subject).levels):
             return self._among(subject, range(len(levels)), negated=True)
         return f"{self._without_nan(subject)} IS NULL"
+
+    def is_known(self, subject: Subject) -> str:
+        """True unless the value is missing, where it may be false or NULL."""
+        if isinstance(subject, int) and (levels := self.schema.column(subject).levels):
+            return self._among(subject, range(len(levels)), negated=False)
+        operand = self.operand(subject)
+        if operand.can_be_nan and self.dialect.nan_to_null:
+            # Engines plan this far sooner than a NULLIF. In each, NaN is either unordered or above infinity.
+            return f"{operand.sql} <= CAST('inf' AS {self.dialect.double})"
+        return f"{operand.sql} IS NOT NULL"
 
     def holds(self, test: Test) -> str:
         """True where the test passes. Elsewhere it may be false or NULL."""
@@ -108,5 +120,5 @@ class Conditions:
             bounds.append(f"{compared} > {self._threshold(subject, test.above)}")
         if test.up_to is not None:
             bounds.append(f"{operand} <= {self._threshold(subject, test.up_to)}")
-        inside = " AND ".join(bounds) or f"{self._without_nan(subject)} IS NOT NULL"
+        inside = " AND ".join(bounds) or self.is_known(subject)
         return f"{inside} OR {self.is_missing(subject)}" if test.missing else inside

@@ -21,7 +21,7 @@ class Dialect:
     double: str = "DOUBLE"
     integer: str = "INT"
     big_integer: str = "BIGINT"
-    nan_to_null: str = "{0}"  # unchanged where the database has no NaN
+    nan_to_null: str | None = None  # None where the database has no NaN
     # Text compares exactly, whatever its collation, once these are applied to the column and to each category.
     exact_text: str = "{0}"
     category: str = "{0}"

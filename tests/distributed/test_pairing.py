@@ -50,6 +50,7 @@ WAYS = {
     ),
     "arrays": lambda f: (f[["x"]], f["twice"].to_dask_array(lengths=True).rechunk(300), f["w"].to_dask_array()),
     "merged": lambda f: columns(merged(f)),
+    "merged and persisted together": lambda f: dask.persist(*columns(merged(f))),
     "shuffled": lambda f: columns(f.shuffle("group", ignore_index=True)),
     "sorted on a repeating column": lambda f: columns(f.set_index("group")),
     "indexed apart": lambda f: (f.set_index("id")[["x"]].persist(), *columns(f.set_index("id"))[1:]),
@@ -88,6 +89,7 @@ def test_persisting_changes_no_tree(frame, rows_per_task):
         (lambda f: (f[f["x"] > 0][["x"]].reset_index(drop=True), f["y"]), "indexes differ"),
         (lambda f: (f[["x"]].partitions[:2], f["y"]), "X has 400 rows, and y has 800"),
         (lambda f: (merged(f)[["x"]].persist(), merged(f)["y"]), "no fixed order"),
+        (lambda f: (merged(f)[["x"]].persist(), merged(f)["y"].persist()), "no fixed order"),
         (lambda f: (f.set_index("group")[["x"]].persist(), f.set_index("group")["y"]), "no fixed order"),
     ],
 )

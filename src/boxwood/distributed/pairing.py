@@ -4,6 +4,7 @@ Rows are paired by position, as in memory, and their indexes must agree. Dask's 
 which mixes rows up where the index repeats, as it does in a frame read from several files.
 """
 
+import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -84,10 +85,14 @@ def _one_column(given: Any, argument: str) -> Any:
     return given
 
 
+def _persisted(collection: Any) -> list[Any]:
+    """The persisted frames that it is computed from."""
+    return [] if isinstance(collection, da.Array) else list(collection.expr.find_operations(FromGraph))
+
+
 def _check_persisted(collection: Any) -> None:
     """Dask can miscount the partitions when it persists a few columns of Parquet files, and then cannot compute."""
-    persisted = () if isinstance(collection, da.Array) else collection.expr.find_operations(FromGraph)
-    if any(len(step.operand("keys")) != step.npartitions for step in persisted):
+    if any(len(step.operand("keys")) != step.npartitions for step in _persisted(collection)):
         raise BoxwoodError(
             "Dask lost track of the partitions when it persisted these columns. Persist the whole frame, or set "
             "Dask's optimization.tune.active to False first."
@@ -106,9 +111,15 @@ def _is_shuffled(collection: Any) -> bool:
     return any(isinstance(step, ShuffleBase | HashJoinP2P) for step in collection.expr.lower_completely().walk())
 
 
+def _persisted_shuffles(collection: Any) -> set[str]:
+    """A persisted frame keeps no history but its name, which lists the last steps that made it."""
+    return {step._name for step in _persisted(collection) if re.search("merge|join|shuffle|sort", step._name)}
+
+
 def _needs_unique_index(X: Any, column: Any, name: str) -> bool:
     """Of a column that is computed apart from X. After a shuffle, only a sorted and unique index identifies a row."""
-    if not _is_shuffled(X) and not _is_shuffled(column):
+    is_shuffled = _is_shuffled(X) or _is_shuffled(column)
+    if not is_shuffled and _persisted_shuffles(X) == _persisted_shuffles(column):
         return False
     if X.known_divisions and getattr(column, "known_divisions", False):
         return True

@@ -68,3 +68,14 @@ def test_runs_uncached_where_no_folder_can_be_written(probe, tmp_path):
 def test_the_cache_is_keyed_on_every_file_with_a_kernel():
     users = [path for path in PACKAGE.rglob("*.py") if "boxwood.runtime.compiling" in path.read_text(encoding="utf-8")]
     assert {path.relative_to(PACKAGE).parts[0] for path in users} == set(KERNEL_PACKAGES)
+
+
+def test_kernels_still_compile_where_numbas_compiler_is_switched_off(tmp_path):
+    program = (
+        "import numba, boxwood as bw\n"
+        "X, y = [[0], [1], [2], [3]], [0, 0, 1, 1]\n"
+        "print(bw.DecisionTreeClassifier().fit(X, y).predict(X), type(numba.njit(lambda: 0)).__name__)"
+    )
+    environment = os.environ | {"NUMBA_DISABLE_JIT": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True, check=True)
+    assert done.stdout == "[0 0 1 1] function\n"

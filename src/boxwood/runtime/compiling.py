@@ -8,12 +8,13 @@ import contextlib
 import functools
 import hashlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import caching, compiler
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.runtime import rtsys
 from numba.core.types.containers import BaseNamedTuple
 from numba.extending import overload_method, register_jitable
@@ -90,8 +91,27 @@ class _KernelCache(caching.FunctionCache):  # type: ignore[misc]
             super().save_overload(sig, data)
 
 
+@contextlib.contextmanager
+def _jit_enabled() -> Iterator[None]:
+    """NUMBA_DISABLE_JIT is left to govern the user's own functions.
+
+    Kernels cannot run as plain Python: they rely on processor intrinsics and on integers that wrap around.
+    """
+    with global_compiler_lock:
+        setting, numba.config.DISABLE_JIT = numba.config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            numba.config.DISABLE_JIT = setting
+
+
 def _compile(function: Function, allocates: bool) -> Function:
-    dispatcher = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)(function)
+    decorate = numba.njit(nogil=True, _nrt=allocates, **_OPTIONS)
+    if numba.config.DISABLE_JIT:
+        dispatcher = _jit_enabled()(decorate)(function)
+        dispatcher.compile = _jit_enabled()(dispatcher.compile)
+    else:
+        dispatcher = decorate(function)
     with contextlib.suppress(RuntimeError):  # no writable folder: run uncached
         dispatcher._cache = _KernelCache(function)
     return cast(Function, dispatcher)

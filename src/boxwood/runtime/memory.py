@@ -17,7 +17,10 @@ def free_memory(addresses_per_byte: int) -> int:
     import psutil
 
     process = psutil.Process()
-    used, rooms = process.memory_info(), [psutil.virtual_memory().available + psutil.swap_memory().free]
+    used, available = process.memory_info(), psutil.virtual_memory().available
+    with contextlib.suppress(RuntimeError, OSError):  # on Windows, where the performance counters are switched off
+        available += psutil.swap_memory().free
+    rooms = [available]
     for name in _LIMIT_FILES:
         with contextlib.suppress(OSError, ValueError):  # no such file, or "max"
             rooms.append(int(Path(name).read_text()) - used.rss)

@@ -1,5 +1,6 @@
-"""Arrays and parameter values as plain data, and back. Nothing here can name code to run."""
+"""Arrays and parameter values as plain data, and back. Nothing here can carry code to run."""
 
+import inspect
 from typing import Annotated, Any
 
 import msgspec
@@ -11,6 +12,24 @@ from boxwood.runtime.planes import from_planes, to_planes
 
 _PLAIN_DTYPE = r"^[<|]([biufUS]\d{1,6}|[mM]8\[\w+\])$"
 FEWEST_FOR_PLANES = 64
+# The only classes that a file can name. Their constructors, in `sklearn.model_selection`, just keep their arguments.
+SPLITTERS = (
+    "GroupKFold",
+    "GroupShuffleSplit",
+    "KFold",
+    "LeaveOneGroupOut",
+    "LeaveOneOut",
+    "LeavePGroupsOut",
+    "LeavePOut",
+    "PredefinedSplit",
+    "RepeatedKFold",
+    "RepeatedStratifiedKFold",
+    "ShuffleSplit",
+    "StratifiedGroupKFold",
+    "StratifiedKFold",
+    "StratifiedShuffleSplit",
+    "TimeSeriesSplit",
+)
 _NARROW_RANGES = {
     np.dtype(name): (np.iinfo(name).min, np.iinfo(name).max) for name in ("<u1", "<i1", "<u2", "<i2", "<i4")
 }
@@ -82,7 +101,26 @@ def pack_value(value: Any) -> Any:
         if array.dtype != object:
             return {"array": msgspec.structs.asdict(pack_array(array))}
         return {"objects": [list(array.shape), pack_value(array.ravel().tolist())]}
+    if hasattr(value, "get_n_splits"):
+        return {"splitter": [type(value).__name__, pack_value(_splitter_arguments(value))]}
     raise BoxwoodError(f"A model file cannot hold {value!r}. Use text, numbers or booleans as labels and parameters.")
+
+
+def _splitter_class(name: str) -> Any:
+    from sklearn import model_selection
+
+    return getattr(model_selection, name) if name in SPLITTERS else None
+
+
+def _splitter_arguments(splitter: Any) -> dict[str, Any]:
+    kind = type(splitter)
+    if _splitter_class(kind.__name__) is not kind:
+        raise BoxwoodError(
+            f"A model file holds no code, so of splitters only scikit-learn's own, and not a {kind.__name__}. "
+            "Give cv as a list of (train, test) indices."
+        )
+    kept = vars(splitter) | getattr(splitter, "cvargs", {})  # where a repeated splitter keeps `n_splits`
+    return {name: kept[name] for name in inspect.signature(kind).parameters}
 
 
 def unpack_value(packed: Any) -> Any:
@@ -105,4 +143,6 @@ def unpack_value(packed: Any) -> Any:
             return unpack_array(msgspec.convert(array, Packed))
         case {"objects": [list(shape), list(items)]}:
             return np.fromiter(unpack_value(items), object, len(items)).reshape(shape)
+        case {"splitter": [str(name), arguments]} if name in SPLITTERS:
+            return _splitter_class(name)(**unpack_value(arguments))
     raise ValueError("a value is of an unknown type")

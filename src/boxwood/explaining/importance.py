@@ -6,9 +6,13 @@ import numpy as np
 
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.forest import ForestModel
+from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats
 from boxwood.runtime.threads import map_tasks, thread_count
 from boxwood.tree.routing import route
+from boxwood.tree.structure import ClassTotals, Tree
+
+TREES_CHECKED = 20  # each notices two swapped rows about half the time
 
 
 def oob_importance(model: ForestModel, X: Any, y: Any, sample_weight: Any = None) -> Floats:
@@ -28,13 +32,10 @@ def oob_importance(model: ForestModel, X: Any, y: Any, sample_weight: Any = None
     def rises(_: int, number: int) -> Floats:
         tree, seed = model.forest_.trees[number], int(model.seeds_[number])
         counts = bags.counts(seed)
-        if (
-            np.count_nonzero(counts) != tree.n_node_samples[0]
-            and not model.warm_start
-            and model.get_params().get("costs") is None
-        ):
+        if number < TREES_CHECKED and not _grew_from(tree, sample, counts, model.criterion):
             raise BoxwoodError(
-                f"These {n_rows:,} rows and their weights are not the ones that the forest was fitted to."
+                f"These {n_rows:,} rows are not the ones that the forest was fitted to. "
+                "Give the training rows in their order, with their labels and weights."
             )
         rows, result = np.flatnonzero(counts == 0), np.full(tree.n_features, 0.0 if counts.min() == 0 else np.nan)
         table, truth, weight = np.asfortranarray(sample.table[rows]), sample.target[rows], sample.weights()[rows]
@@ -59,3 +60,25 @@ def oob_importance(model: ForestModel, X: Any, y: Any, sample_weight: Any = None
     by_tree = np.array(map_tasks(rises, range(len(model.seeds_)), thread_count(model.n_jobs)))
     counting = by_tree[~np.isnan(by_tree[:, 0])]
     return np.asarray(counting.mean(axis=0) if len(counting) else by_tree[0])
+
+
+def _grew_from(tree: Tree, sample: Sample, counts: Floats, criterion: str) -> bool:
+    """Whether the rows drawn that many times give the tree's own totals. Rows in another order do not."""
+    drawn = np.flatnonzero(counts)
+    leaf, target, times = route(tree, sample.table[drawn]), sample.target[drawn], counts[drawn]
+    if tree.is_classifier:
+        slot = target + np.arange(tree.n_outputs) * tree.max_n_classes
+        node, weight = leaf.repeat(tree.n_outputs), times.repeat(tree.n_outputs)
+        found = ClassTotals(node, slot.ravel(), weight).merged()
+        own = tree.class_totals
+        is_alike = np.array_equal(found.node, own.node) and np.array_equal(found.slot, own.slot)
+        return is_alike and np.allclose(found.weight, own.weight)
+    is_leaf = tree.n_children == 0
+    if not np.allclose(np.bincount(leaf, times, tree.node_count)[is_leaf], tree.sample_weight[is_leaf]):
+        return False
+    errors = target - tree.value[0, :, 0]
+    mean_error = np.average(np.abs(errors), axis=0, weights=times)
+    if criterion == "absolute_error":
+        return bool(np.isclose(mean_error.mean(), tree.impurity[0], rtol=1e-6, atol=0))
+    tolerance = 1e-9 * mean_error + 1e-12 * np.abs(target).max(axis=0)
+    return bool((np.abs(np.average(errors, axis=0, weights=times)) <= tolerance).all())

@@ -81,9 +81,13 @@ def test_neighbours_follow_the_documented_distance_and_share_the_last_place(seed
     table[:, 2][rng.random(rows + 20) < 0.1 * bool(levels)] = np.nan
     known, y = table[:rows], rng.normal(size=rows)
     new = np.column_stack((table[rows:, :2], rng.choice(known[:, 2], 20)))
+    y += 3 * (known[:, 2] > 35)  # or else so many categories would be left out as noise
     model = bw.KNeighborsRegressor(k, scale=False, categorical_features=[2] * bool(levels)).fit(known, y)
+    assert rows < 1500 or not len(model.skipped_columns_)
+    mismatch = 0 if len(model.skipped_columns_) else 2
     for query, answer in zip(np.nan_to_num(new, nan=-1), model.predict(new), strict=True):
-        squares = ((known[:, :2] - query[:2]) ** 2).sum(axis=1) + 2 * (np.nan_to_num(known[:, 2], nan=-1) != query[2])
+        differs = np.nan_to_num(known[:, 2], nan=-1) != query[2]
+        squares = ((known[:, :2] - query[:2]) ** 2).sum(axis=1) + mismatch * differs
         count = min(k, rows)
         last = np.sort(squares)[count - 1]
         inside = y[squares < last]

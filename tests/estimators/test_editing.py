@@ -43,13 +43,13 @@ def test_edits_give_a_new_model_with_fresh_figures(kind, seed, column):
     try:
         forced = bw.force_split(model, X, y, node, X.columns[column], cut)
     except bw.BoxwoodError as error:
-        assert "one side" in str(error)  # noqa: PT017 (only some draws are refused)
+        assert "one side" in str(error) or "would break" in str(error)  # noqa: PT017 (only some draws are refused)
         assert node or kind == "one leaf"
         return
     assert_figures_are_fresh(forced, X, y)
     assert forced.tree_.feature[place] == column
-    assert forced.get_depth() <= max(model.max_depth or 99, old.depth[node] + 1)
-    assert forced.get_n_leaves() <= max(getattr(model, "max_leaf_nodes", None) or 999, smaller.get_n_leaves() + 1)
+    assert forced.get_depth() <= (model.max_depth or 99)
+    assert forced.get_n_leaves() <= (getattr(model, "max_leaf_nodes", None) or 999)
     assert old.blends_missing or (forced.predict(X)[~here] == model.predict(X)[~here]).all()
     assert bw.export_text(model) == before
 

@@ -17,6 +17,7 @@ MISMATCH = 2.0
 # Columns of more categories get no coordinates. Distances there are then too short, which loses no neighbour.
 MOST_LEVELS_EMBEDDED = 48
 FARTHEST = 1e15
+NO_COLUMNS = np.empty(0, np.int64)
 
 
 class Points(NamedTuple):
@@ -25,11 +26,15 @@ class Points(NamedTuple):
 
 
 class Metric:
-    """Learnt from the training rows. A missing number stands at the mean, and an infinite one at the nearer end."""
+    """Learnt from the training rows. A missing number stands at the mean, and an infinite one at the nearer end.
 
-    def __init__(self, table: Array, schema: Schema, scales: bool, threads: int) -> None:
+    The category columns in `skipped` play no part.
+    """
+
+    def __init__(self, table: Array, schema: Schema, scales: bool, threads: int, skipped: Ints = NO_COLUMNS) -> None:
         levels = schema.n_categories + 2 * schema.has_kind(ColumnKind.BOOLEAN)
-        self.number_columns, self.category_columns = np.flatnonzero(levels == 0), np.flatnonzero(levels)
+        self.number_columns = np.flatnonzero(levels == 0)
+        self.category_columns = np.setdiff1d(np.flatnonzero(levels), skipped)
         self.levels = levels[self.category_columns] + 1
         moments = moments_of(
             table, self.number_columns, np.zeros(len(table), np.uint32), 1, np.ones(len(table)), threads
@@ -48,9 +53,8 @@ class Metric:
         self.is_fully_embedded = bool((self.levels <= MOST_LEVELS_EMBEDDED).all())
 
     def points(self, table: Array) -> Points:
-        numbers = np.multiply(
-            table if not len(self.levels) else table[:, self.number_columns], 0.5, dtype=np.float64, order="C"
-        )
+        cells = table if len(self.number_columns) == table.shape[1] else table[:, self.number_columns]
+        numbers = np.multiply(cells, 0.5, dtype=np.float64, order="C")
         if not np.isfinite(numbers).all():
             stand_in = np.where(np.isnan(numbers), self.centre, numbers.clip(self.low, self.high))
             np.copyto(numbers, stand_in, where=~np.isfinite(numbers))

@@ -7,6 +7,7 @@ import numpy as np
 
 from boxwood.baselines.moments import moments_of
 from boxwood.data.schema import LEVELLED, ColumnKind, Schema
+from boxwood.growing.multiway.many_valued import columns_of_noise
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel
@@ -40,7 +41,7 @@ def levels_of(schema: Schema) -> Ints:
 def fit_bayes(sample: Sample, priors: Floats | None, alpha: float, var_smoothing: float, threads: int) -> Bayes:
     assert sample.n_classes is not None
     labels, n_classes, levels = sample.target[:, 0], int(sample.n_classes[0]), levels_of(sample.schema)
-    weight = sample.weights() * sample.rows_per_weight()
+    weight = sample.weights() * (sample.effective_rows() / sample.weights().sum())  # `alpha` is a number of rows
     moments = moments_of(sample.table, np.flatnonzero(levels < 0), labels, n_classes, weight, threads)
     # A class that has no value in a column is given those of all classes.
     mean, variance = (pooled[:, None] for pooled in moments.pooled())
@@ -55,8 +56,11 @@ def fit_bayes(sample: Sample, priors: Floats | None, alpha: float, var_smoothing
         values = values[np.isfinite(values)]
         variances[index] = variances[index].clip((np.diff(values).min() / (values[-1] - values[0])) ** 2 / 12)
 
-    log_shares = [np.empty((0, n_classes))]
+    log_shares, skipped = [np.empty((0, n_classes))], columns_of_noise(sample)
     for column in np.flatnonzero(levels >= 0):
+        if column in skipped:
+            log_shares.append(np.zeros((levels[column], n_classes)))
+            continue
         cells = np.nan_to_num(sample.table[:, column] + 1).astype(np.intp) * n_classes + labels
         counts = np.bincount(cells, weight, (levels[column] + 1) * n_classes).reshape(-1, n_classes)[1:]
         seen = counts.any(axis=1, keepdims=True)

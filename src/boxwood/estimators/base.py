@@ -10,6 +10,7 @@ from boxwood.data.schema import Schema
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
+from boxwood.estimators.sklearn_arrays import guarded
 from boxwood.growing.sample import Learner, Sample
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import thread_count
@@ -39,6 +40,7 @@ class TreeModel(Model):
     __metadata_request__predict_proba: ClassVar = {"check_input": UNUSED}
 
     tree_: Tree
+    is_edited_ = False  # by `collapse`, `prune` or `force_split`
 
     @abstractmethod
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
@@ -50,7 +52,7 @@ class TreeModel(Model):
         return self.adopt(self.grow(sample, table.shape[0]), sample.schema, classes)
 
     def grow(self, sample: Sample, n_rows: int) -> Tree:
-        threads, pruning = self.threads_for(sample), self._pruning()
+        threads, pruning = self.threads_for(sample), self._pruning(sample)
         learner = self.learner(sample, n_rows, threads, reusable=pruning.method == "cost_complexity")
         return pruning.grow(learner, sample, threads)
 
@@ -58,7 +60,7 @@ class TreeModel(Model):
         is_absolute = getattr(self, "criterion", None) == "absolute_error"
         return Pruning(self.pruning, self.cv, self.pruning_rule, getattr(self, "confidence", 0.25), is_absolute)
 
-    def _pruning(self) -> Pruning:
+    def _pruning(self, sample: Sample) -> Pruning:
         """What is to be done to the learner's tree."""
         return self.pruning_options()
 
@@ -75,15 +77,17 @@ class TreeModel(Model):
 
     def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
         """Take on a fitted state, whether it was grown, edited or read from a file."""
-        self.tree_ = tree
+        self.tree_, self.is_edited_ = guarded(tree, schema), False
         return self._know(schema, classes, tree.n_outputs)
 
     def stored(self) -> tuple[list[Tree], dict[str, Array]]:
-        return [self.tree_], {}
+        return [self.tree_], {"is_edited": np.array(True)} if self.is_edited_ else {}
 
     def restore(self, trees: list[Tree], arrays: dict[str, Array], schema: Schema, classes: list[Array]) -> Self:
         [tree] = trees
-        return self.adopt(tree, schema, classes)
+        self.adopt(tree, schema, classes)
+        self.is_edited_ = "is_edited" in arrays
+        return self
 
     def _used_columns(self) -> Ints:
         return self.tree_.used_columns

@@ -4,13 +4,14 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from boxwood.baselines.distance import Metric
+from boxwood.baselines.distance import NO_COLUMNS, Metric
 from boxwood.baselines.naive_bayes import Bayes, fit_bayes, levels_of, log_posteriors
 from boxwood.baselines.neighbours import Neighbours
 from boxwood.data.schema import Schema
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import TABLE_PARAMETERS, Classifier, Model, Regressor
+from boxwood.growing.multiway.many_valued import columns_of_noise
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import thread_count
 from boxwood.tree.structure import Tree
@@ -37,7 +38,8 @@ class NaiveBayesClassifier(Classifier, _Baseline):
     __doc__ = (
         """Naive Bayes: a Gaussian for each number column, and counts for each category column.
 
-    A missing, infinite or unseen value is skipped, and so is a constant column.
+    A missing, infinite or unseen value is skipped, and so is a constant column, and a column of many categories
+    that tells no more than chance would.
 
     Parameters
     ----------
@@ -108,6 +110,7 @@ _NEIGHBOUR_PARAMETERS = """
 
     The squared distance adds (difference / standard deviation)² for each number column, and 2 for each category
     column that differs. A missing number stands at its column's mean; a missing category is one more category.
+    A column of many categories that tells no more than chance would is left out.
     Rows that tie for the last place share its vote. The model holds all of its training rows.
 
     Parameters
@@ -122,12 +125,11 @@ _NEIGHBOUR_PARAMETERS = """
 class _Neighbours(_Baseline):
     def fit(self, X: Any, y: Any) -> Self:
         sample, classes, table = self._learn_sample(X, y, None)
-        return self.restore(
-            [], {"table": table.copy("K"), "target": sample.target[:, 0].copy()}, sample.schema, classes
-        )
+        arrays = {"table": table.copy("K"), "target": sample.target[:, 0].copy(), "skipped": columns_of_noise(sample)}
+        return self.restore([], arrays, sample.schema, classes)
 
     def stored(self) -> tuple[list[Tree], dict[str, Array]]:
-        return [], {"table": self.table_, "target": self.target_}
+        return [], {"table": self.table_, "target": self.target_, "skipped": self.skipped_columns_}
 
     def restore(self, trees: list[Tree], arrays: dict[str, Array], schema: Schema, classes: list[Array]) -> Self:
         table, target = arrays["table"], arrays["target"]
@@ -144,7 +146,10 @@ class _Neighbours(_Baseline):
         )
         if not (is_valid and len(target) and len(classes) <= 1):
             raise ValueError("a target is invalid")
-        self.table_, self.target_ = table, target
+        skipped = arrays.get("skipped", NO_COLUMNS)  # files before format 3 have none
+        if skipped.ndim != 1 or not np.isin(skipped, np.flatnonzero(schema.n_categories)).all():
+            raise ValueError("a skipped column is invalid")
+        self.table_, self.target_, self.skipped_columns_ = table, target, skipped
         self._searches: dict[bool, Neighbours] = {}
         return self._know(schema, classes, 1)
 
@@ -154,7 +159,8 @@ class _Neighbours(_Baseline):
     def _votes(self, X: Any) -> tuple[Floats, Floats]:
         table, threads, classes = self._table(X), thread_count(self.n_jobs), self.classes_by_output()
         if self.scale not in self._searches:
-            metric, count = Metric(self.table_, self.schema_, self.scale, threads), len(self.target_)
+            metric = Metric(self.table_, self.schema_, self.scale, threads, self.skipped_columns_)
+            count = len(self.target_)
             slot, amount = (self.target_, np.ones(count)) if classes else (np.zeros(count), self.target_)
             self._searches[self.scale] = Neighbours(
                 metric,

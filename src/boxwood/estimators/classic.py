@@ -66,7 +66,7 @@ class C45Classifier(TreeClassifier, _MultiwayModel):
     confidence : float
         The confidence level of pessimistic pruning. Lower prunes more.
     min_cases : float
-        The weight that at least two branches of a split must have.
+        The effective number of rows that at least two branches of a split must have.
     subtree_raising : bool
         Whether pessimistic pruning may replace a node by its largest branch.
     max_depth : int or None"""
@@ -94,8 +94,10 @@ class C45Classifier(TreeClassifier, _MultiwayModel):
         own_pruning = pessimism(self.confidence, self.pruning == "pessimistic", self.subtree_raising)
         return C45(sample, self.max_depth, self.min_cases, own_pruning, threads)
 
-    def _pruning(self) -> Pruning:
-        return Pruning(None) if self.pruning == "pessimistic" else super()._pruning()  # the learner has done it
+    def _pruning(self, sample: Sample) -> Pruning:
+        # The learner prunes as it grows. What only the weights justify is checked against the rows afterwards.
+        is_done = self.pruning == "pessimistic" and not sample.is_reweighted()
+        return Pruning(None) if is_done else super()._pruning(sample)
 
 
 _CHAID_PARAMETERS = """

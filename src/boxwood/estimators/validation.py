@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -91,6 +92,32 @@ def cross_validate(
     scored = folds < n_folds
     costs = cost_matrix(getattr(model, "costs", None), classes)
     return _validation(truth[scored], predicted[scored], guessed[scored], folds[scored], classes, costs)
+
+
+def is_its_methods_tree(model: Any, X: Any, y: Any) -> bool:
+    """Whether fitting on these rows gives this tree, so that cross-validating the fit is a score of it.
+
+    The tree is refitted, since a model does not record its rows, and older files do not record edits.
+    """
+    if model.is_edited_:
+        return False
+    with warnings.catch_warnings(action="ignore", category=BoxwoodWarning):
+        again = clone(model).fit(X, y)
+        own, other = model.tree_, again.tree_
+        if own.value.shape[1:] != other.value.shape[1:] or not np.allclose(own.value[0], other.value[0], atol=0):
+            return False
+        if _is_left_to_chance(model):  # each fit gives another tree
+            return bool(own.n_node_samples[0] == other.n_node_samples[0])
+        answer = "predict_proba" if is_classifier(model) else "predict"
+        answers_alike = np.allclose(getattr(model, answer)(X), getattr(again, answer)(X), atol=0)
+    # Fully grown trees all fit their rows, so the first branches are compared too.
+    return answers_alike and np.array_equal(own.n_node_samples[own.depth <= 1], other.n_node_samples[other.depth <= 1])
+
+
+def _is_left_to_chance(model: Any) -> bool:
+    known = model.get_params()
+    draws = "n_trees" in known or known.get("splitter") == "random" or known.get("max_features") is not None
+    return draws and not isinstance(known["random_state"], Integral)
 
 
 def validate_on(model: Any, X: Any, y: Any) -> Validation:

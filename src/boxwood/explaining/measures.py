@@ -10,11 +10,14 @@ from typing import Any
 import numpy as np
 
 from boxwood.data.cells import cells_of
+from boxwood.data.schema import Schema
 from boxwood.data.sources import native
 from boxwood.data.targets import checked_weights, encode_amounts, target_columns
 from boxwood.errors import BoxwoodError
 from boxwood.growing.census import entropies
-from boxwood.growing.multiway.tables import SUMS, WEIGHT, between_groups_of, information_of, significance_of
+from boxwood.growing.multiway.many_valued import evidence_table
+from boxwood.growing.multiway.tables import SQUARES, SUMS, WEIGHT, between_groups_of, information_of, significance_of
+from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
 
 
@@ -58,8 +61,20 @@ def gain_ratio(column: Any, y: Any, sample_weight: Any = None) -> float:
 
 
 def chi_square(column: Any, y: Any, sample_weight: Any = None) -> ChiSquare:
-    """Σ (observed − expected)² / expected, without a continuity correction. Also has `dof` and `p_value`."""
-    table = _class_table(column, y, sample_weight)
+    """Σ (observed − expected)² / expected, without a continuity correction. Also has `dof` and `p_value`.
+
+    Small whole weights count rows. With any others, each value counts as its effective number of rows, as in CHAID.
+    """
+    group, target, weight = _rows(column, y, sample_weight)
+    labels, counted = target.coded(), weight > 0
+    sample = Sample(
+        table=None,
+        schema=Schema(1),
+        target=labels.row_codes[counted, None].astype(np.intp),
+        weight=weight[counted],
+        n_classes=np.array([len(labels.values)]),
+    )
+    table = evidence_table(group[counted], sample)
     statistic, dof, _, log_p = significance_of(table, np.arange(len(table)), True)
     result = ChiSquare(statistic)
     result.dof, result.log_p_value = int(dof), log_p
@@ -71,7 +86,7 @@ def variance_reduction(column: Any, y: Any, sample_weight: Any = None) -> float:
     group, target, weight = _rows(column, y, sample_weight)
     amounts = encode_amounts([target])[:, 0]
     amounts = amounts - amounts[0]
-    table: Any = np.column_stack([np.bincount(group, weight * amounts**power) for power in (0, 0, 1, 2)])
+    table: Any = np.column_stack([np.bincount(group, weight * amounts**power) for power in (0, 0, 0, 1, 2)])
     total, between, _ = between_groups_of(table, np.flatnonzero(table[:, WEIGHT]))
     return between / total
 
@@ -91,5 +106,5 @@ def _class_table(column: Any, y: Any, sample_weight: Any) -> Floats:
     labels = target.coded()
     table = np.zeros((group.max() + 1, SUMS + len(labels.values)))
     np.add.at(table, (group, SUMS + labels.row_codes.astype(np.intp)), weight)
-    table[:, WEIGHT] = table[:, SUMS:].sum(axis=1)
+    table[:, WEIGHT] = table[:, SQUARES] = table[:, SUMS:].sum(axis=1)
     return table[table[:, WEIGHT] > 0]

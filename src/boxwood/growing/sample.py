@@ -108,6 +108,10 @@ class Sample:
             return self.is_frequency_weighted
         return self.weight is None or are_frequencies(self.weight)
 
+    def is_reweighted(self) -> bool:
+        """Whether the growth weights are anything but numbers of rows."""
+        return self.emphasis() is not None or not self.has_frequencies()
+
     def repeats(self) -> Floats:
         """How many observed rows each row stands for."""
         return self.weights() if self.has_frequencies() else np.ones(len(self.target))

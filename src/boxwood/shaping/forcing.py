@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from boxwood.growing.cart import Cart, Settings
+from boxwood.growing.multiway.coding import growth_counts
 from boxwood.growing.sample import Sample
-from boxwood.runtime.arrays import Floats
 from boxwood.tree.structure import LEAF_FIELDS, NODE_ARRAYS, Kind, Levels, Tree
 
 
@@ -37,15 +37,16 @@ def cut_of(stump: Tree) -> tuple[float | list[int], int | None]:
     return float(stump.threshold[0]), side
 
 
-def stump_at(
-    tree: Tree, column: int, cells: Floats, weight: Floats, cut: float | list[int], missing_side: int | None
-) -> Tree | None:
+def stump_at(tree: Tree, column: int, sample: Sample, cut: float | list[int], missing_side: int | None) -> Tree | None:
     """In the manner of `tree`. None if a side would have no rows. By default, missing values join the heavier."""
+    cells, weight = sample.table[:, column], growth_counts(sample)
     missing = np.isnan(cells)
     right = ~np.isin(cells, cut) if isinstance(cut, list) else cells > cut
     sides = np.bincount(right[~missing], weight[~missing], 2).astype(np.float64)
     if missing_side is None or tree.blends_missing:
-        missing_side = int(sides[1] > sides[0])
+        # Class weights and costs play no part, except in C4.5, whose blend is by growth weight.
+        heaviness = sides if tree.blends_missing else np.bincount(right[~missing], sample.weights()[~missing], 2)
+        missing_side = int(heaviness[1] >= heaviness[0])
     if not tree.blends_missing:
         sides[missing_side] += weight[missing].sum()
     if not sides.all():

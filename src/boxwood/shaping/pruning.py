@@ -9,10 +9,11 @@ from boxwood.errors import BoxwoodError
 from boxwood.growing.multiway.c45 import pessimism
 from boxwood.growing.sample import Learner, Sample
 from boxwood.runtime.arrays import Flags
-from boxwood.shaping.bottom_up import prune_pessimistic, prune_reduced_error
+from boxwood.shaping.bottom_up import prune_reduced_error
 from boxwood.shaping.folds import assign_folds
 from boxwood.shaping.held_out import node_losses
 from boxwood.shaping.merging import merge_alike_leaves
+from boxwood.shaping.pessimistic import prune_pessimistic
 from boxwood.shaping.size_selection import Trial, prune_by_validation
 from boxwood.tree.structure import Tree
 
@@ -32,20 +33,26 @@ class Pruning:
     is_absolute: bool = False  # score a regression tree by absolute error, not squared
 
     def grow(self, learner: Learner, sample: Sample, threads: int) -> Tree:
-        if self.method != "reduced_error" or len(sample.target) < HELD_OUT_PART:
+        held_out = self.held_out_rows(sample)
+        if held_out is None:
             return self.apply(learner.grow(None, threads), learner, sample, threads)
-        held_out = _fold_numbers(sample, HELD_OUT_PART) == HELD_OUT_PART - 1
         return self.apply(learner.grow(~held_out, threads), learner, sample.select(held_out), threads)
 
+    def held_out_rows(self, sample: Sample) -> Flags | None:
+        """The rows that a fit prunes on and does not grow from, if there are any."""
+        if self.method != "reduced_error" or len(sample.target) < HELD_OUT_PART:
+            return None
+        return np.asarray(_fold_numbers(sample, HELD_OUT_PART) == HELD_OUT_PART - 1)
+
     def apply(self, tree: Tree, learner: Any, sample: Any, threads: int) -> Tree:
-        """Only cost-complexity needs the learner, and only it and reduced-error the sample."""
+        """Only cost-complexity needs the learner, and only it and reduced-error must have the sample."""
         match self.method:
             case "cost_complexity" if len(sample.target) > 1:
                 return self._by_validation(tree, learner, sample, threads)
             case "reduced_error":
                 return prune_reduced_error(tree, node_losses(tree, sample, self.is_absolute))
             case "pessimistic":
-                return prune_pessimistic(tree, pessimism(self.confidence))
+                return prune_pessimistic(tree, pessimism(self.confidence), sample)
             case "merge_leaves":
                 return merge_alike_leaves(tree)
         return tree
@@ -53,11 +60,13 @@ class Pruning:
     def _by_validation(self, tree: Tree, learner: Learner, sample: Sample, threads: int) -> Tree:
         folds = self.folds(sample)
         side_by_side = min(threads, len(folds), max(1, MOST_CELLS_IN_FLIGHT // max(sample.table.size, 1)))
+        effective_rows_per_weight = sample.effective_rows() / sample.weights().sum()
 
         def try_fold(fold: int) -> Trial:
             grown, held_out = learner.grow(folds[fold][0], threads // side_by_side), sample.select(folds[fold][1])
             losses = node_losses(grown, held_out, self.is_absolute)
-            return Trial(grown, losses, held_out.weights().sum(), len(held_out.target))
+            weight = held_out.weights().sum()
+            return Trial(tree=grown, losses=losses, weight=weight, rows=weight * effective_rows_per_weight)
 
         return prune_by_validation(tree, try_fold, len(folds), side_by_side, self.rule == "one_se")
 

@@ -25,7 +25,7 @@ class Trial(NamedTuple):
     tree: Tree
     losses: Losses
     weight: float
-    rows: int
+    rows: float  # their effective number, which sets the standard error
 
 
 def prune_by_validation(

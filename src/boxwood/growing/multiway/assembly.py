@@ -62,8 +62,9 @@ def assemble(
     observed, following = coding.coded.lowest[places], coding.coded.lowest[places + 1]
     tree.threshold[cut] = np.where(np.isfinite(observed), observed, short_decimals(observed, following))
     if blends:
-        # Heaviest last, and the first of equals last among them: the last write wins.
-        order = np.lexsort((-np.arange(1, len(nodes)), nodes["weight"][1:].astype(np.float32))) + 1
+        # The last write wins: the heaviest child and, of equally heavy ones, the last, as in CART.
+        share = nodes["weight"][1:] / nodes["weight"][0]
+        order = np.argsort(share.astype(np.float32), kind="stable") + 1
         tree.missing_child[tree.parent[order]] = order - tree.first_child[tree.parent[order]]
     return with_statistics(tree, sample, weight)
 

@@ -11,8 +11,18 @@ from boxwood.growing.criteria.logs import n_ln_n
 from boxwood.growing.multiway.coding import Coded
 from boxwood.growing.multiway.drafts import LEAF, NO_CUT, Draft
 from boxwood.growing.multiway.grower import Multiway, Work
+from boxwood.growing.multiway.many_valued import share_beyond_chance
 from boxwood.growing.multiway.raising import KEPT, Pessimism, point_to_templates, review_subtree
-from boxwood.growing.multiway.tables import SUMS, WEIGHT, Room, information, sort_keys, tabulate
+from boxwood.growing.multiway.tables import (
+    SQUARES,
+    SUMS,
+    WEIGHT,
+    Room,
+    information,
+    scale_to_effective_rows,
+    sort_keys,
+    tabulate,
+)
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
@@ -38,14 +48,18 @@ class C45(Multiway):
     ) -> None:
         super().__init__(sample, max_depth, None, threads)
         self.min_cases, self.pruning = float(min_cases), pruning
-        has_many = ~self.coded.is_ordered & (self.coded.n_codes >= MANY_CATEGORIES * self.weight.sum())
-        self.counts_in_average = ~has_many | has_many.all()
+        self.is_many_valued &= ~self.coded.is_ordered  # an ordered column gets a threshold, which pays for itself
+        is_inflated = ~self.coded.is_ordered & (self.coded.n_codes >= MANY_CATEGORIES * sample.repeats().sum())
+        is_inflated &= ~self.is_many_valued  # their gain is corrected for chance
+        self.counts_in_average = ~is_inflated | (is_inflated | self.is_many_valued).all()
 
     def splittable(self, nodes: Array) -> Flags:
-        return (nodes["errors"] > TIE) & (nodes["weight"] > 2 * self.min_cases - TIE)
+        return (nodes["errors"] > TIE) & (nodes["cases"] > 2 * self.min_cases - TIE)
 
     def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:
-        _score_by_gain_ratio(self.coded, work.draft, node, columns, self.min_cases, work.scores, room)
+        _score_by_gain_ratio(
+            self.coded, work.draft, node, columns, self.is_many_valued, self.min_cases, work.scores, room
+        )
 
     def choose(self, work: Work, node: int) -> bool:
         return _choose_by_ratio(work.draft.nodes, node, work.scores, self.counts_in_average)
@@ -71,23 +85,29 @@ class C45(Multiway):
 
 @kernel
 def _score_by_gain_ratio(
-    coded: Coded, draft: Draft, node: int, columns: Ints, min_cases: float, scores: Array, room: Room
+    coded: Coded,
+    draft: Draft,
+    node: int,
+    columns: Ints,
+    is_many_valued: Flags,
+    min_cases: float,
+    scores: Array,
+    room: Room,
 ) -> None:
     """Gain is over the rows that have a value, times their share. In the ratio, the rest count as a branch."""
     record = draft.nodes[node]
     rows, weights = draft.rows[record.start : record.end], draft.weights[record.start : record.end]
+    is_reweighted = len(coded.evidence) > 0
+    least_weight = min_cases * record.weight / record.cases
     for column in columns:
         score = scores[column]
         score.cut = NO_CUT
         if coded.is_ordered[column]:
-            count, tried = 2, _best_threshold(coded, column, rows, weights, min_cases, record.weight, score, room)
+            count, tried = 2, _best_threshold(coded, column, rows, weights, least_weight, record.weight, score, room)
         else:
-            count, has_missing = tabulate(coded, column, rows, weights, room)
+            count, has_missing = tabulate(coded, column, rows, weights, False, room)
             count -= has_missing
-            large_enough = 0
-            for group in range(count):
-                large_enough += room.table[group, WEIGHT] > min_cases - TIE
-            tried = 1 if large_enough >= 2 else 0
+            tried = 1 if _has_two_branches(room.table[:count], least_weight) else 0
         score.is_valid = tried > 0
         if score.is_valid:
             gain, of_branches = information(room.table[:count], room.n_ln_n)
@@ -98,8 +118,57 @@ def _score_by_gain_ratio(
             of_branches += (whole - n_ln_n(known, room.n_ln_n) - n_ln_n(unknown, room.n_ln_n)) / math.log(2)
             # Naming one of the thresholds that were tried has a description length, which the gain must pay.
             score.gain = (gain - math.log2(tried)) / record.weight
-            score.merit = score.gain * record.weight / of_branches
             score.is_valid = score.gain > TIE or not coded.is_ordered[column]
+            if score.is_valid and is_reweighted:
+                score.is_valid = _holds_on_rows(coded, column, score.cut, tried, rows, weights, min_cases, room)
+            if score.is_valid and is_many_valued[column]:
+                share = share_beyond_chance(room.table[:count], room.n_ln_n)
+                score.gain *= share
+                score.is_valid = share > 0
+            score.merit = score.gain * record.weight / of_branches
+
+
+@inlined
+def _has_two_branches(table: Floats, least_weight: float) -> bool:
+    large_enough = 0
+    for group in range(len(table)):
+        large_enough += table[group, WEIGHT] > least_weight - TIE
+    return large_enough >= 2
+
+
+@inlined
+def _holds_on_rows(
+    coded: Coded, column: int, cut: int, tried: int, rows: Ints, weights: Floats, min_cases: float, room: Room
+) -> bool:
+    """Whether a split that the weights favour also meets C4.5's conditions in effective rows.
+
+    Those are left in the table.
+    """
+    if cut == NO_CUT:
+        count, has_missing = tabulate(coded, column, rows, weights, True, room)
+        table = room.table[: count - has_missing]
+    else:
+        table = room.table[:2]
+        _tabulate_sides(coded, column, cut, rows, weights, table)
+    scale_to_effective_rows(table)
+    pays_for_cut = cut == NO_CUT or information(table, room.n_ln_n)[0] > math.log2(tried)
+    return pays_for_cut and _has_two_branches(table, min_cases)
+
+
+@inlined
+def _tabulate_sides(coded: Coded, column: int, cut: int, rows: Ints, weights: Floats, table: Floats) -> None:
+    """The evidence on each side of a threshold."""
+    for field in range(table.shape[1]):
+        table[0, field] = table[1, field] = 0.0
+    for index in range(len(rows)):
+        row = rows[index]
+        code = coded.codes[column, row]
+        if code != coded.n_codes[column]:
+            side = table[1 if code > cut else 0]
+            evidence = weights[index] * coded.evidence[row, 0]
+            side[WEIGHT] += evidence
+            side[SQUARES] += evidence * coded.evidence[row, 1]
+            side[SUMS + np.int64(coded.target[row])] += evidence
 
 
 @inlined

@@ -8,6 +8,7 @@ from boxwood.growing.multiway.assembly import Grouping
 from boxwood.growing.multiway.coding import Coded
 from boxwood.growing.multiway.drafts import NO_CUT, Draft
 from boxwood.growing.multiway.grower import Multiway, Work
+from boxwood.growing.multiway.many_valued import beats_chance
 from boxwood.growing.multiway.merging import Groups, Merging, log_partitions, make_groups, merge_categories
 from boxwood.growing.multiway.tables import Room, tabulate
 from boxwood.growing.sample import Sample
@@ -30,6 +31,8 @@ class Chaid(Multiway):
     ) -> None:
         super().__init__(sample, max_depth, max_bins, threads)
         self.min_rows, self.alpha, self.merging = max(min_rows, 2 * merging.min_rows), alpha, merging
+        # Only neighbours merge in an ordered column, and the Bonferroni multiplier covers those few choices.
+        self.is_many_valued &= ~self.coded.is_ordered
 
     def splittable(self, nodes: Array) -> Flags:
         return (nodes["errors"] > 0) & (nodes["end"] - nodes["start"] >= self.min_rows)  # type: ignore[no-any-return]
@@ -39,13 +42,17 @@ class Chaid(Multiway):
 
     def _merge(self, work: Work, node: int, columns: Ints, scores: Array, room: Room) -> tuple[Groups, int]:
         groups = make_groups(room.table)
-        return groups, _score_by_merging(self.coded, work.draft, node, columns, self.merging, scores, room, groups)
+        count = _score_by_merging(
+            self.coded, work.draft, node, columns, self.is_many_valued, self.merging, scores, room, groups
+        )
+        return groups, count
 
     def score_all(self, work: Work, node: int) -> None:
         super().score_all(work, node)
         if self.merging.bonferroni:  # the best of several columns is a multiple comparison too
             merit = work.scores["merit"]
-            merit -= math.log(max(1, int(work.scores["is_valid"].sum())))
+            n_tested = np.count_nonzero(work.scores["is_valid"] | self.is_many_valued)
+            merit -= math.log(max(1, int(n_tested)))
 
     def choose(self, work: Work, node: int) -> bool:
         merit = np.where(work.scores["is_valid"], work.scores["merit"], -np.inf)
@@ -67,15 +74,29 @@ class Chaid(Multiway):
 
 @kernel
 def _score_by_merging(
-    coded: Coded, draft: Draft, node: int, columns: Ints, merging: Merging, scores: Array, room: Room, groups: Groups
+    coded: Coded,
+    draft: Draft,
+    node: int,
+    columns: Ints,
+    is_many_valued: Flags,
+    merging: Merging,
+    scores: Array,
+    room: Room,
+    groups: Groups,
 ) -> int:
     """Returns the number of codes of the last column, whose groups are left in `groups.best_leader`."""
     record = draft.nodes[node]
     rows, weights = draft.rows[record.start : record.end], draft.weights[record.start : record.end]
     count, classifies = 0, coded.n_classes > 0
     for column in columns:
-        count, has_missing = tabulate(coded, column, rows, weights, room)
+        count, has_missing = tabulate(coded, column, rows, weights, True, room)
         is_ordered, score = coded.is_ordered[column], scores[column]
+        if is_many_valued[column]:
+            for group in range(count):
+                groups.alive[group] = group
+            if not beats_chance(room.table[:count], groups.alive[:count], classifies):
+                score.is_valid = False
+                continue
         n_groups = merge_categories(room.table, count, is_ordered, has_missing, classifies, merging, groups, score)
         score.is_valid, score.cut = n_groups > 1, NO_CUT
         if merging.bonferroni and score.is_valid:

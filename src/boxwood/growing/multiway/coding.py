@@ -11,7 +11,7 @@ from boxwood.growing.criteria.choice import power_of_two_near
 from boxwood.growing.lists import FLAG_BITS, NEW_VALUE
 from boxwood.growing.sample import Sample
 from boxwood.growing.sorting import dense_lists
-from boxwood.runtime.arrays import Flags, Floats, Ints
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.threads import run_tasks
 
 
@@ -23,6 +23,9 @@ class Coded(NamedTuple):
     lowest: Floats  # the least value that each code stands for
     target: Floats  # a class number, or an amount scaled to about 1
     n_classes: int  # 0 for regression
+    # The rest are empty unless the growth weights differ from numbers of rows.
+    evidence: Floats  # by row: its `Sample.evidence` per unit of growth weight, and that evidence per observed row
+    error_weight: Floats  # by predicted class: the growth weight per unit of evidence, in the other classes
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,34 @@ class Coding:
     highest: Floats  # beside `coded.lowest`
 
 
-def code_table(sample: Sample, max_bins: int | None, threads: int) -> Coding:
+def growth_counts(sample: Sample) -> Floats:
+    """`Sample.counts`, kept positive so that a node whose classes all weigh nothing still has shares."""
+    counts, weight = sample.counts(), sample.weights()
+    return counts if counts.all() else np.where(counts > 0, counts, weight * (1e-12 * counts.sum() / weight.sum()))
+
+
+def evidence_of(sample: Sample, weight: Floats) -> tuple[Floats, Floats]:
+    """`Coded.evidence` and `Coded.error_weight`, for the weights of `growth_counts`."""
+    if not sample.is_reweighted():
+        return np.empty((0, 2)), np.empty(0)
+    evidence = np.where(sample.counts() > 0, sample.evidence(), weight)  # a class of no weight shapes nothing
+    evidence = np.maximum(evidence, 1e-100)  # so that its square is not 0
+    by_row = np.column_stack((evidence / weight, evidence / sample.repeats()))
+    if sample.n_classes is None:
+        return by_row, np.empty(0)
+    class_weight = np.bincount(sample.target[:, 0], weight, sample.n_classes[0])
+    class_evidence = np.bincount(sample.target[:, 0], evidence, sample.n_classes[0])
+    return by_row, error_weights(class_weight, class_evidence)
+
+
+def error_weights(class_weight: Array, class_evidence: Array) -> Floats:
+    """What one wrong row weighs on average, by the class that was predicted."""
+    others = class_evidence.sum() - class_evidence
+    weights: Floats = np.divide(class_weight.sum() - class_weight, others, out=np.ones(len(others)), where=others > 0)
+    return weights
+
+
+def code_table(sample: Sample, growth_weight: Floats, max_bins: int | None, threads: int) -> Coding:
     """With `max_bins`, a column of numbers or dates that has more values is cut into bins of equal weight."""
     table, schema = sample.table, sample.schema
     n_rows, width = table.shape
@@ -71,5 +101,6 @@ def code_table(sample: Sample, max_bins: int | None, threads: int) -> Coding:
         np.concatenate(lowest, dtype=np.float64),
         target / unit,
         0 if sample.n_classes is None else int(sample.n_classes[0]),
+        *evidence_of(sample, growth_weight),
     )
     return Coding(coded, np.concatenate(highest, dtype=np.float64))

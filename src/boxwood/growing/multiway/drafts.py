@@ -26,6 +26,9 @@ DRAFT = np.dtype(
         ("n_children", np.int64),
         ("weight", np.float64),
         ("errors", np.float64),  # as a leaf; 0 only if all its targets are equal
+        ("cases", np.float64),  # its effective number of rows
+        ("wrong_cases", np.float64),  # those of them that it gets wrong as a leaf
+        ("error_weight", np.float64),  # what one more wrong case would weigh
         ("subtree_errors", np.float64),
         ("subtree_estimate", np.float64),
     ]
@@ -132,7 +135,7 @@ def open_root(coded: Coded, draft: Draft, room: Room) -> None:
 def total_up(coded: Coded, draft: Draft, node: Record, tally: Floats) -> None:
     for label in range(coded.n_classes):
         tally[label] = 0.0
-    weight = largest = 0.0
+    weight = 0.0
     differs = False
     for index in range(np.uint64(node.start), np.uint64(node.end)):
         target = coded.target[draft.rows[index]]
@@ -140,6 +143,27 @@ def total_up(coded: Coded, draft: Draft, node: Record, tally: Floats) -> None:
         differs |= target != coded.target[draft.rows[node.start]]
         if coded.n_classes:
             tally[np.uint32(target)] += draft.weights[index]
+    heaviest = 0
     for label in range(coded.n_classes):
-        largest = tally[label] if tally[label] > largest else largest
-    node.weight, node.errors = weight, max(weight - largest, 1e-300) if differs else 0.0
+        heaviest = label if tally[label] > tally[heaviest] else heaviest
+    right = tally[heaviest] if coded.n_classes else 0.0
+    node.weight, node.errors = weight, max(weight - right, 1e-300) if differs else 0.0
+    node.cases, node.wrong_cases, node.error_weight = node.weight, node.errors, 1.0
+    if len(coded.error_weight):
+        _count_effective_cases(coded, draft, node, heaviest)
+
+
+@inlined
+def _count_effective_cases(coded: Coded, draft: Draft, node: Record, predicted: int) -> None:
+    total = wrong = squares = 0.0
+    for index in range(np.uint64(node.start), np.uint64(node.end)):
+        row = draft.rows[index]
+        evidence = draft.weights[index] * coded.evidence[row, 0]
+        total += evidence
+        squares += evidence * coded.evidence[row, 1]
+        if coded.target[row] != predicted:
+            wrong += evidence
+    scale = total / squares
+    node.cases = total * scale
+    node.wrong_cases = wrong * scale
+    node.error_weight = coded.error_weight[predicted] / scale

@@ -9,8 +9,9 @@ import numpy as np
 
 from boxwood.growing.criteria.logs import n_ln_n_table
 from boxwood.growing.multiway.assembly import Grouping, assemble
-from boxwood.growing.multiway.coding import code_table
+from boxwood.growing.multiway.coding import code_table, growth_counts
 from boxwood.growing.multiway.drafts import DRAFT, LEAF, OUT_OF_ROOM, SCORE, Draft, divide, open_root
+from boxwood.growing.multiway.many_valued import many_valued_columns
 from boxwood.growing.multiway.tables import Room, make_room
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
@@ -64,17 +65,13 @@ class Multiway(ABC):
 
     def __init__(self, sample: Sample, max_depth: int | None, max_bins: int | None, threads: int) -> None:
         self.sample, self.max_depth = sample, max_depth
-        self.coding = code_table(sample, max_bins, threads)
+        self.weight = growth_counts(sample)
+        self.coding = code_table(sample, self.weight, max_bins, threads)
         self.coded = self.coding.coded
         self.columns = np.arange(sample.schema.width)
         self.most_groups = int(self.coded.n_codes[self.tabulates_ordered | ~self.coded.is_ordered].max(initial=1)) + 1
         self.n_ln_n = n_ln_n_table(len(sample.target))
-        # These learners read weights as numbers of cases, so emphasis must not change their total.
-        emphasised, self.weight = sample.growth_weight(), sample.weights()
-        if emphasised is not None and emphasised is not sample.weight and emphasised.any():
-            self.weight = np.maximum(emphasised * (self.weight.sum() / emphasised.sum()), 1e-12 * self.weight)
-        if self.weight.mean() < 1 - 1e-9:  # shares, as boosting gives, would make the table less than one case
-            self.weight = self.weight / self.weight.mean()
+        self.is_many_valued = many_valued_columns(sample.schema)
 
     @abstractmethod
     def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:
@@ -139,7 +136,11 @@ class Multiway(ABC):
         return range(work.n_nodes - count, work.n_nodes)
 
     def _assemble(self, work: Work, sample: Sample, weight: Floats) -> Tree:
-        return assemble(work.draft.nodes, work.groupings, self.coding, sample, weight, self.shares_missing)
+        """The finished tree's weights are on the scale of the sample weights."""
+        scale = self.sample.weights().sum() / self.weight.sum()
+        nodes = work.draft.nodes[: work.n_nodes].copy()
+        nodes["weight"] *= scale
+        return assemble(nodes, work.groupings, self.coding, sample, weight * scale, self.shares_missing)
 
     def stumps(self, rows: Ints, shares: Floats) -> Iterator[tuple[int, Any, Tree]]:
         """For a trace: each column that can split these rows, its score, and that split as a tree."""

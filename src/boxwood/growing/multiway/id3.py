@@ -3,9 +3,10 @@
 from boxwood.growing.multiway.coding import Coded
 from boxwood.growing.multiway.drafts import NO_CUT, Draft
 from boxwood.growing.multiway.grower import Multiway, Work
+from boxwood.growing.multiway.many_valued import share_beyond_chance
 from boxwood.growing.multiway.tables import WEIGHT, Room, information, tabulate
 from boxwood.growing.sample import Sample
-from boxwood.runtime.arrays import Array, Ints
+from boxwood.runtime.arrays import Array, Flags, Ints
 from boxwood.runtime.compiling import kernel
 
 TIE = 1e-10  # bits
@@ -17,7 +18,7 @@ class Id3(Multiway):
         self.least_share = float(least_share)
 
     def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:
-        _score_by_gain(self.coded, work.draft, node, columns, self.least_share, work.scores, room)
+        _score_by_gain(self.coded, work.draft, node, columns, self.is_many_valued, self.least_share, work.scores, room)
 
     def choose(self, work: Work, node: int) -> bool:
         return _choose_first_best(work.draft.nodes, node, work.scores)
@@ -25,18 +26,31 @@ class Id3(Multiway):
 
 @kernel
 def _score_by_gain(
-    coded: Coded, draft: Draft, node: int, columns: Ints, least_share: float, scores: Array, room: Room
+    coded: Coded,
+    draft: Draft,
+    node: int,
+    columns: Ints,
+    is_many_valued: Flags,
+    least_share: float,
+    scores: Array,
+    room: Room,
 ) -> None:
     """A column used higher up has one value here, so it is not valid again."""
     record = draft.nodes[node]
     rows, weights = draft.rows[record.start : record.end], draft.weights[record.start : record.end]
     for column in columns:
-        count = tabulate(coded, column, rows, weights, room)[0]
+        count = tabulate(coded, column, rows, weights, False, room)[0]
         score = scores[column]
         score.is_valid, score.cut = count > 1, NO_CUT
         for group in range(count):
             score.is_valid &= room.table[group, WEIGHT] >= least_share * draft.nodes[0].weight * (1 - 1e-12)
         score.gain = information(room.table[:count], room.n_ln_n)[0] / record.weight
+        if score.is_valid and is_many_valued[column]:
+            if len(coded.evidence):
+                tabulate(coded, column, rows, weights, True, room)
+            share = share_beyond_chance(room.table[:count], room.n_ln_n)
+            score.gain *= share
+            score.is_valid = share > 0
 
 
 @kernel

@@ -40,6 +40,13 @@ def expected_errors(cases: float, errors: float, pessimism: Pessimism) -> Any:
     return with_none + errors * (limit - with_none)
 
 
+@inlined
+def _estimate_as_leaf(node: Record, pessimism: Pessimism) -> Any:
+    """The weight of its errors, and of those further ones that its effective number of rows leaves possible."""
+    further = expected_errors(node.cases, node.wrong_cases, pessimism) - node.wrong_cases
+    return node.errors + further * node.error_weight
+
+
 @kernel
 def fill_expected_errors(cases: Floats, errors: Floats, pessimism: Pessimism) -> None:
     """In place of `errors`."""
@@ -60,7 +67,7 @@ def review_subtree(
         child = nodes[index]
         is_leaf = child.column == LEAF
         errors += child.subtree_errors if child.n_children else child.errors
-        estimate += expected_errors(child.weight, child.errors, pessimism) if is_leaf else child.subtree_estimate
+        estimate += _estimate_as_leaf(child, pessimism) if is_leaf else child.subtree_estimate
         if child.weight > nodes[largest].weight - 1e-6:
             largest = index
     record.subtree_estimate = estimate
@@ -72,7 +79,7 @@ def review_subtree(
     if record.column == LEAF or not pessimism.prunes:
         return KEPT
 
-    as_leaf = expected_errors(record.weight, record.errors, pessimism)
+    as_leaf = _estimate_as_leaf(record, pessimism)
     as_branch = math.inf
     if pessimism.raises and nodes[largest].column != LEAF:
         as_branch = _estimate_if_raised(coded, draft, record, largest, first_spare, pessimism, room)
@@ -101,7 +108,7 @@ def _estimate_if_raised(
         top -= 1
         template = nodes[top].template
         if template == LEAF:
-            estimate += expected_errors(nodes[top].weight, nodes[top].errors, pessimism)
+            estimate += _estimate_as_leaf(nodes[top], pessimism)
             continue
         model = nodes[template]
         gained_rows = nodes[top].end - nodes[top].start > model.end - model.start

@@ -11,8 +11,9 @@ from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.significance import log_chi_square_tail, log_f_tail
 
-# The columns of a table. From SUMS on: each class's weight or, for regression, Σ w·y and Σ w·y².
-ROWS, WEIGHT, SUMS = 0, 1, 2
+# The columns of a table. SQUARES is Σ w² over observed rows, so a group is worth WEIGHT² / SQUARES unweighted rows.
+# From SUMS on: each class's weight or, for regression, Σ w·y and Σ w·y².
+ROWS, WEIGHT, SQUARES, SUMS = 0, 1, 2, 3
 DIGIT_BITS = 8
 FEWEST_FOR_RADIX = 40
 
@@ -92,9 +93,13 @@ def forget_codes(room: Room, count: int) -> None:
 
 
 @inlined
-def tabulate(coded: Coded, column: int, rows: Ints, weights: Floats, room: Room) -> tuple[int, bool]:
-    """Fill `room.table`. Returns its number of rows, and whether the last is that of the missing values."""
+def tabulate(coded: Coded, column: int, rows: Ints, weights: Floats, as_evidence: bool, room: Room) -> tuple[int, bool]:
+    """Fill `room.table`. Returns its number of rows, and whether the last is that of the missing values.
+
+    The table adds up growth weights or, `as_evidence`, the weights that tests use.
+    """
     codes, table = coded.codes[column], room.table
+    is_reweighted = as_evidence and len(coded.evidence) > 0
     count = list_codes(codes, coded.n_codes[column], rows, room)
     for slot in range(count):
         for field in range(table.shape[1]):
@@ -107,6 +112,9 @@ def tabulate(coded: Coded, column: int, rows: Ints, weights: Floats, room: Room)
             coded.target[rows[index]],
         )
         sums[ROWS] += 1
+        if is_reweighted:
+            weight *= coded.evidence[rows[index], 0]
+            sums[SQUARES] += weight * coded.evidence[rows[index], 1]
         if coded.n_classes:
             sums[SUMS + np.uint32(target)] += weight
         else:
@@ -116,8 +124,25 @@ def tabulate(coded: Coded, column: int, rows: Ints, weights: Floats, room: Room)
     for slot in range(count):
         for label in range(coded.n_classes):
             table[slot, WEIGHT] += table[slot, SUMS + label]
+        if not is_reweighted:
+            table[slot, SQUARES] = table[slot, WEIGHT]
     forget_codes(room, count)
     return count, room.keys[0, count - 1] >> 32 == coded.n_codes[column]
+
+
+@inlined
+def effective_scale(table: Floats, group: int) -> float:
+    """The factor that turns a group's weights into its effective number of rows. It is 1 for counts."""
+    return table[group, WEIGHT] / table[group, SQUARES]  # type: ignore[no-any-return]
+
+
+@inlined
+def scale_to_effective_rows(table: Floats) -> None:
+    for group in range(len(table)):
+        scale = effective_scale(table, group)
+        for field in range(WEIGHT, table.shape[1]):
+            table[group, field] *= scale
+        table[group, SQUARES] = table[group, WEIGHT]
 
 
 @inlined
@@ -139,23 +164,25 @@ def information(table: Floats, known: Floats) -> tuple[float, float]:
 
 @inlined
 def between_groups(table: Floats, groups: Ints) -> tuple[float, float, float]:
-    """Of a regression table's listed rows: the weight, and the sums of squares between groups and in all."""
+    """Of a regression table's listed rows: the effective size, and the sums of squares between groups and in all."""
     weight = total = squares = between = 0.0
     for group in groups:
-        weight, total, squares = (
-            weight + table[group, WEIGHT],
-            total + table[group, SUMS],
-            squares + table[group, SUMS + 1],
-        )
+        scale = effective_scale(table, group)
+        weight += scale * table[group, WEIGHT]
+        total += scale * table[group, SUMS]
+        squares += scale * table[group, SUMS + 1]
     for group in groups:
         deviation = table[group, SUMS] / table[group, WEIGHT] - total / weight
-        between += table[group, WEIGHT] * deviation * deviation
+        between += effective_scale(table, group) * table[group, WEIGHT] * deviation * deviation
     return weight, between if between > 1e-24 * squares else 0.0, squares - total * total / weight
 
 
 @inlined
 def significance(table: Floats, groups: Ints, classifies: bool) -> tuple[float, float, float, float]:
-    """Pearson's chi-square or the F test of the listed rows: statistic, both degrees of freedom, and ln p."""
+    """Pearson's chi-square or the F test of the listed rows: statistic, both degrees of freedom, and ln p.
+
+    Each group counts as its own effective number of rows, so a few heavy rows cannot make it significant.
+    """
     dof = len(groups) - 1.0
     if not classifies:
         weight, between, squares = between_groups(table, groups)
@@ -164,18 +191,26 @@ def significance(table: Floats, groups: Ints, classifies: bool) -> tuple[float, 
             return 0.0, dof, 0.0, 0.0
         statistic = between / dof / (max(squares - between, 1e-13 * between) / residual_dof)
         return statistic, dof, residual_dof, log_f_tail(statistic, dof, residual_dof)
-    weight = statistic = classes = 0.0
+    rows = weight = statistic = likelihood_ratio = classes = 0.0
     for group in groups:
-        weight += table[group, WEIGHT]
+        rows += table[group, ROWS]
+        weight += effective_scale(table, group) * table[group, WEIGHT]
+    unevenness = 1 - weight / rows  # 0 for equal weights, and below it for counts
     for field in range(SUMS, table.shape[1]):
         class_total = 0.0
         for group in groups:
-            class_total += table[group, field]
+            class_total += effective_scale(table, group) * table[group, field]
         if class_total > 0:
             classes += 1
             for group in groups:
                 expected = class_total * table[group, WEIGHT] / weight
-                statistic += (table[group, field] - expected) ** 2 / expected
+                statistic += effective_scale(table, group) * (table[group, field] - expected) ** 2 / expected
+                if unevenness > 1e-9 and table[group, field] > 0:
+                    observed = effective_scale(table, group) * table[group, field]
+                    likelihood_ratio += 2 * observed * math.log(table[group, field] / expected)
+    if unevenness > 1e-9 and likelihood_ratio < statistic:
+        # One heavy row of a rare class inflates Pearson's statistic far more than it does G.
+        statistic -= unevenness * (statistic - likelihood_ratio)
     statistic = statistic if statistic > 1e-24 * weight else 0.0
     return statistic, dof * (classes - 1), 0.0, log_chi_square_tail(statistic, dof * (classes - 1))
 

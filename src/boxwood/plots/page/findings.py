@@ -14,7 +14,9 @@ from boxwood.exports.wording import either, number, percent, printable
 MOST_CLASSES, MOST_GROUPS, MOST_MIX_UPS = 30, 4, 20
 
 
-def summary(model: Any, subject: str, score: Score | None, leading: list[tuple[str, float]]) -> list[str]:
+def summary(
+    model: Any, subject: str, score: Score | None, leading: list[tuple[str, float]], is_scorable: bool
+) -> list[str]:
     if hasattr(model, "tree_"):
         rows, groups = counted(model.tree_.n_node_samples[0], "row"), counted(model.get_n_leaves(), "group")
         asking = f"It asks at most {counted(model.get_depth(), 'question')} to sort a case into one of {groups}."
@@ -24,7 +26,7 @@ def summary(model: Any, subject: str, score: Score | None, leading: list[tuple[s
     if leading:
         names = [name for name, _ in leading[:3]]
         lines.append(f"It relies most on {either(names, 'and')}.")
-    return [" ".join(lines), *_how_good(score)]
+    return [" ".join(lines), *(_how_good(score) if is_scorable else [])]
 
 
 def _how_good(score: Score | None) -> list[str]:

@@ -3,20 +3,18 @@
 import base64
 import hashlib
 import os
-import warnings
 from collections.abc import Mapping
 from importlib import resources
 from typing import Any
 
 import jinja2
 import numpy as np
-from sklearn.base import clone
 
 import boxwood
 from boxwood.data.sources import native
-from boxwood.errors import BoxwoodError, BoxwoodWarning, notify
+from boxwood.errors import BoxwoodError, notify
 from boxwood.estimators.model import Model
-from boxwood.estimators.validation import Validation, cross_validate, validate_on
+from boxwood.estimators.validation import Validation, cross_validate, is_its_methods_tree, validate_on
 from boxwood.explaining.rule_list import rules
 from boxwood.exports.sql import export_sql
 from boxwood.exports.summary import leading_columns
@@ -26,9 +24,10 @@ from boxwood.plots.page.tree_data import MOST_LEAVES, tree_data
 from boxwood.runtime.files import replacing
 
 MOST_RULES, MOST_COLUMNS, LONGEST_SQL = 300, 15, 200_000
-_NOT_REFITTED = (
-    "The same method, given these rows, makes a different model: this one was edited, or learnt from other rows or "
-    "weights. The score is the method's. To score this very model, give rows that it has not seen, and held_out=True."
+DEFAULT_TABLE, DEFAULT_DIALECT = "data", "postgres"
+_NOT_SCORED = (
+    "There is no score. This tree was edited, or learnt from other rows or weights, so cross-validation here would "
+    "score a different model. To score this one, give rows that it has not seen, and held_out=True."
 )
 
 
@@ -40,32 +39,33 @@ def report(
     *,
     held_out: bool = False,
     title: str | None = None,
-    table: str = "data",
-    dialect: str = "postgres",
+    table: str = DEFAULT_TABLE,
+    dialect: str = DEFAULT_DIALECT,
     example_rows: int = 0,
 ) -> None:
     """Write a page about a fitted model, for a reader who is no analyst.
 
     The score is from cross-validating the model's method on X and y or, if they are `held_out`, from the model itself.
+    A tree that its method does not give on X and y, such as an edited one, is scored only on held-out rows.
     `table` and `dialect` are for the SQL. The page holds no row of X, but for the first `example_rows`.
     """
     if not isinstance(model, Model):
         raise BoxwoodError(f"Expected a Boxwood model, but got a {type(model).__name__}. See from_sklearn.")
     X, y = native(X), native(y)
-    if (answers := model.predict(X)).ndim > 1:
+    if model.predict(X).ndim > 1:
         raise BoxwoodError("A report is of one output.")
-    caveat = ""
+    if not hasattr(model, "tree_") and (table, dialect, example_rows) != (DEFAULT_TABLE, DEFAULT_DIALECT, 0):
+        raise BoxwoodError("Only a single tree's report has SQL and a form. Leave out table, dialect and example_rows.")
+    validation: Validation | None = None
+    caveats = []
     if held_out:
-        validation: Validation | None = validate_on(model, X, y)
+        validation = validate_on(model, X, y)
+    elif hasattr(model, "tree_") and not is_its_methods_tree(model, X, y):
+        caveats.append(_NOT_SCORED)
     else:
         validation = cross_validate(model, X, y)
-        with warnings.catch_warnings(action="ignore", category=BoxwoodWarning):
-            is_checkable = hasattr(model, "tree_") and not hasattr(model, "n_trees")
-            caveat = _NOT_REFITTED * (is_checkable and not np.array_equal(clone(model).fit(X, y).predict(X), answers))
     examples = model.dense_table(X)[:example_rows] if example_rows else ()
-    write_report(
-        model, validation, path, title, {"table": table, "dialect": dialect}, examples, [caveat] * bool(caveat)
-    )
+    write_report(model, validation, path, title, {"table": table, "dialect": dialect}, examples, caveats)
 
 
 def write_report(
@@ -81,7 +81,7 @@ def write_report(
     leading = leading_columns(model.schema_, getattr(model, "feature_importances_", np.empty(0)), MOST_COLUMNS)
     facts = {
         "title": title or f"What predicts {subject}",
-        "summary": findings.summary(model, subject, score, leading),
+        "summary": findings.summary(model, subject, score, leading, is_scorable=_NOT_SCORED not in caveats),
         "caveats": caveats,
         "leading": leading,
         **(_of_tree(model, sql_options, examples) if hasattr(model, "tree_") else {}),

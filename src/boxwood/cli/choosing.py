@@ -9,6 +9,16 @@ from boxwood.cli.preparing import Task, fewest_in_leaf
 from boxwood.errors import BoxwoodError, suggestion
 
 CART_LEAVES = 8
+# Each of these decides a tree's size, so CART's default limit on leaves would overrule it.
+SIZE_PARAMETERS = ("pruning", "max_depth", "ccp_alpha", "min_impurity_decrease")
+# A parameter that does nothing unless one of some others has one of the listed values.
+PREREQUISITES: dict[str, dict[str, tuple[str, ...]]] = {
+    "cv": {"pruning": ("cost_complexity",), "max_leaf_nodes": ("auto",)},
+    "pruning_rule": {"pruning": ("cost_complexity",)},
+    "confidence": {"pruning": ("pessimistic",)},
+    "subtree_raising": {"pruning": ("pessimistic",)},
+    "max_terms": {"splits": ("linear", "quadratic")},
+}
 
 
 class Learner(StrEnum):
@@ -41,7 +51,7 @@ def default_learner(task: Task, settings: list[str]) -> Learner:
 
 
 def estimator_for(
-    model: Learner, task: Task, leaves: str | None, splits: Splits | None, n_rows: int, settings: list[str]
+    model: Learner, task: Task, leaves: str | None, splits: Splits | None, costs: Any, n_rows: int, settings: list[str]
 ) -> Any:
     from boxwood.estimators.catalogue import FAMILIES
 
@@ -49,24 +59,50 @@ def estimator_for(
         raise BoxwoodError(f"--model {model} only classifies. Add --task classification, or use another --model.")
     estimator = FAMILIES[model][task == Task.REGRESSION]()
     known = estimator.get_params()
-    chosen: dict[str, Any] = {"random_state": 0} if "random_state" in known else {}  # the same command, the same answer
+    chosen: dict[str, Any] = {}
     if leaves is not None:
         chosen["max_leaf_nodes"] = _leaf_limit(leaves, model, known)
     if splits is not None and "splits" not in known:
         raise BoxwoodError(f"--splits does not apply to {model}. Use --model compact, cart or forest.")
     chosen |= {"splits": splits.value} if splits else {}
+    if costs is not None:
+        chosen["costs"] = costs
     for setting in settings:
         name, equals, value = setting.partition("=")
         if not equals:
             raise BoxwoodError(f"--set takes PARAM=VALUE, such as max_depth=3, not {setting!r}.")
         if name not in known:
             raise BoxwoodError(f"--model {model} has no parameter {name!r} for {task}. {suggestion(name, known)}")
+        if name in chosen:
+            raise BoxwoodError(f"--set {name} is a second value for it: another option already sets it. Give one.")
         chosen[name] = _literal(value)
-    if model == Learner.CART:
-        chosen.setdefault("max_leaf_nodes", None if chosen.get("pruning") else CART_LEAVES)
+
+    defaults: dict[str, Any] = (
+        {"random_state": 0} if "random_state" in known else {}
+    )  # the same command, the same answer
+    if model == Learner.CART and not any(chosen.get(name) for name in SIZE_PARAMETERS):
+        defaults["max_leaf_nodes"] = CART_LEAVES
     if model in (Learner.COMPACT, Learner.CART):
-        chosen.setdefault("min_samples_leaf", fewest_in_leaf(n_rows))
-    return estimator.set_params(**chosen)
+        defaults["min_samples_leaf"] = fewest_in_leaf(n_rows)
+    estimator.set_params(**defaults | chosen).check_parameters()
+    _check_prerequisites(chosen, estimator.get_params())
+    return estimator
+
+
+def _check_prerequisites(chosen: dict[str, Any], parameters: dict[str, Any]) -> None:
+    for name in chosen:
+        needs = {other: values for other, values in PREREQUISITES.get(name, {}).items() if other in parameters}
+        if needs and not any(parameters[other] in values for other, values in needs.items()):
+            other, values = next(iter(needs.items()))
+            raise BoxwoodError(f"--set {name} has no effect unless {other} is {' or '.join(values)}. Set that too.")
+
+
+def check_column_choices(target: str, ignored: list[str], kept: list[str]) -> None:
+    for name in kept:
+        if name in ignored:
+            raise BoxwoodError(f"--keep and --ignore both name {name!r}. Give one of them.")
+        if name == target:
+            raise BoxwoodError(f"--keep names the target, {name!r}, which cannot predict itself. Leave it out.")
 
 
 def _leaf_limit(leaves: str, model: Learner, known: dict[str, Any]) -> int | str:

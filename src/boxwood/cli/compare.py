@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from boxwood.cli.choosing import check_column_choices
 from boxwood.cli.console import announcing_compilation, progress
 from boxwood.cli.options import AsJson, Data, Ignore, Keep, Target, TaskChoice, reads_a_file
 from boxwood.cli.preparing import Task, fewest_in_leaf, read_problem
@@ -36,6 +37,7 @@ def compare(
     from boxwood.estimators.validation import folds_to_score
     from boxwood.exports.standings import describe_standings
 
+    check_column_choices(target, ignore or [], keep or [])
     X, y, task, left_out, *_ = read_problem(data, target, task, ignore or [], keep or [], spelling)
     n_given, n_used = len(X), min(len(X), rows or max(FEWEST_SAMPLED, min(MOST_ROWS, MOST_CELLS // X.width)))
     if n_used < n_given:

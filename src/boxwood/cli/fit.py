@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 import boxwood
-from boxwood.cli.choosing import CART_LEAVES, Learner, Splits, default_learner, estimator_for
+from boxwood.cli.choosing import CART_LEAVES, Learner, Splits, check_column_choices, default_learner, estimator_for
 from boxwood.cli.console import announcing_compilation, notice, progress
 from boxwood.cli.options import AsJson, Cluster, Data, Ignore, Keep, Target, TaskChoice, check_destination, reads_a_file
 from boxwood.cli.preparing import Problem, read_problem
@@ -58,6 +58,11 @@ def fit(
     check_destination(report, data)
     if out and report and out.resolve() == report.resolve():
         raise BoxwoodError("--out and --report name the same file. Give each its own.")
+    if "" in (force_root, cluster):
+        raise BoxwoodError(
+            f"{'--cluster' if cluster == '' else '--force-root'} is empty. Give it a value, or leave it out."
+        )
+    check_column_choices(target, ignore or [], keep or [])
     if cluster and (show_trace or force_root):
         raise BoxwoodError(f"{'--trace' if show_trace else '--force-root'} needs all rows here, so not --cluster.")
     if cluster and model not in (None, Learner.CART, Learner.FOREST):
@@ -65,14 +70,13 @@ def fit(
     with _opened(cluster, data, target, task, ignore or [], keep or [], spelling) as (problem, frame):
         X, y, task, left_out, habits, n_rows = problem
         model = model or (Learner.CART if cluster else default_learner(task, settings or []))
-        estimator = estimator_for(model, task, leaves, splits, n_rows, settings or [])
+        cost_matrix = cost_table(costs, y, task) if costs else None
+        estimator = estimator_for(model, task, leaves, splits, cost_matrix, n_rows, settings or [])
         is_tree = hasattr(estimator, "get_n_leaves")
         if (show_trace or force_root) and not is_tree:
             raise BoxwoodError(
                 f"{'--trace' if show_trace else '--force-root'} applies to a single tree, not to {model}."
             )
-        if costs:
-            estimator.set_params(costs=cost_table(costs, y, task))
         with announcing_compilation():
             estimator, validation = _fitted(estimator, problem, frame, force_root)
             score = validation and validation.score

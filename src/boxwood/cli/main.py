@@ -4,13 +4,29 @@ import atexit
 import gc
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 import boxwood
 from boxwood.cli import compare, evaluate, explain, export, fit, inspect, predict, show
 from boxwood.cli.console import reporting
+from boxwood.errors import BoxwoodError
+
+
+class _Verb(TyperCommand):
+    """Refuses a second value for an option that takes one. Typer would silently keep the last."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given: list[Any] = self.make_parser(ctx).parse_args(args=list(args))[2]
+        for option in given:
+            is_switch = getattr(option, "is_flag", False) and not option.secondary_opts
+            if given.count(option) > 1 and not (option.multiple or is_switch):
+                names = " or ".join([*option.opts, *option.secondary_opts])
+                raise BoxwoodError(f"{names} is given more than once, but only one can apply. Give it once.")
+        return super().parse_args(ctx, args)
+
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 for verb in (
@@ -23,7 +39,7 @@ for verb in (
     compare.compare,
     export.export,
 ):
-    app.command()(verb)
+    app.command(cls=_Verb)(verb)
 
 
 def _print_version(wanted: bool) -> None:
@@ -46,4 +62,5 @@ def main() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     with reporting():
-        app(prog_name="boxwood")
+        # Boxwood reads a pattern of files itself. On Windows, Typer would first turn it into many arguments.
+        app(prog_name="boxwood", windows_expand_args=False)

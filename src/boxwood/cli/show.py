@@ -8,6 +8,7 @@ import typer
 import boxwood
 from boxwood.cli.console import announcing_compilation
 from boxwood.cli.options import Model
+from boxwood.errors import BoxwoodError
 
 
 class Order(StrEnum):
@@ -34,9 +35,14 @@ def show(
     """Print a saved model."""
     from boxwood.exports.summary import describe_model
 
+    lists_rules = bool(as_rules or sort or style or label is not None)
+    if depth is not None and lists_rules:
+        raise BoxwoodError("--depth applies to the tree, not to its rules. Leave it out, or the options about rules.")
     with announcing_compilation():
         estimator = boxwood.load(model)
-        if not (as_rules or sort or style or label is not None):
+        if depth is not None and not hasattr(estimator, "tree_"):
+            raise BoxwoodError(f"--depth applies to a single tree, and {model} holds a {type(estimator).__name__}.")
+        if not lists_rules:
             print(describe_model(estimator, depth), end="")
             return
         rules = boxwood.rules(estimator)

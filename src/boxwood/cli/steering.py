@@ -18,14 +18,19 @@ def cost_table(given: list[str], y: "pl.Series", task: Task) -> Any:
         raise BoxwoodError("--costs applies to classification.")
     labels = [str(label) for label in sorted(y.unique().to_list())]
     missing = dict.fromkeys(labels, 1.0)
+    is_matrix = [entry.lstrip().startswith("[") and entry.rstrip().endswith("]") for entry in given]
+    if any(is_matrix) and len(given) > 1:
+        raise BoxwoodError("--costs takes one whole matrix, or LABEL=COST for each class, and not both.")
     try:
-        if given[0].lstrip().startswith("["):
+        if is_matrix[0]:
             return json.loads(given[0])
         named = {label: float(cost) for label, _, cost in (entry.rpartition("=") for entry in given)}
     except ValueError:
         raise BoxwoodError(
             f"--costs takes LABEL=COST, such as {labels[-1]}=5, or a matrix such as [[0,1],[5,0]]."
         ) from None
+    if len(named) < len(given):
+        raise BoxwoodError("--costs names a class more than once. Give each class one cost.")
     for label in named.keys() - missing.keys():
         raise BoxwoodError(f"--costs names {label!r}, which is not a class. {suggestion(label, labels)}")
     return [[cost * (true != predicted) for predicted in labels] for true, cost in (missing | named).items()]
@@ -36,6 +41,8 @@ def root_forcer(given: str, X: "pl.DataFrame", y: "pl.Series") -> Callable[[Any,
     from boxwood.data.files.words import spelled_as
 
     column, cut = (given, "") if given in X.columns or "=" not in given else given.rsplit("=", 1)
+    if not cut and column != given:
+        raise BoxwoodError(f"--force-root {given} has no cut after the '='. Give one, or only the column.")
     column = spelled_as(column, X.columns) or column
 
     def force(model: Any, weight: Any) -> Any:

@@ -9,16 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.metrics import log_loss
+from sklearn.model_selection import PredefinedSplit, cross_val_score
 
 import boxwood as bw
 from boxwood.tree.checks import check_tree
 
 
-def pair(classifies, **options):
-    """A compact tree, and the greedy one to beat."""
-    if classifies:
-        return bw.CompactTreeClassifier(effort=0.2, **options), bw.DecisionTreeClassifier(**options)
-    return bw.CompactTreeRegressor(effort=0.2, **options), bw.DecisionTreeRegressor(**options)
+def quick(classifies, **options):
+    return (bw.CompactTreeClassifier if classifies else bw.CompactTreeRegressor)(effort=0.2, **options)
 
 
 def noisy(rows, seed=0):
@@ -29,7 +27,7 @@ def noisy(rows, seed=0):
 
 @settings(max_examples=120)
 @given(samples.seeds, st.booleans(), st.sampled_from(["axis", "axis", "linear", "quadratic"]))
-def test_limits_hold_and_the_training_loss_is_never_above_carts(seed, classifies, splits):
+def test_limits_hold_and_the_training_loss_is_never_above_one_leafs(seed, classifies, splits):
     rng = np.random.default_rng(seed)
     X = samples.table(rng, rng.integers(2, 150), 4)
     y, weight = samples.target(rng, "gini" if classifies else "squared_error", X), samples.weights(rng, len(X))
@@ -45,14 +43,17 @@ def test_limits_hold_and_the_training_loss_is_never_above_carts(seed, classifies
     costs = 1 - np.eye(labels.max() + 1)
     if classifies and rng.integers(2):
         limits["costs"] = costs = costs * rng.integers(1, 6, costs.shape)
-    models = [model.fit(X, labels if classifies else y, weight) for model in pair(classifies, **limits)]
-    ours, greedy = (weight @ (costs[labels, m.predict(X)] if classifies else (m.predict(X) - y) ** 2) for m in models)
-    assert ours <= greedy * (1 + 1e-9) + 1e-20
-    tree = models[0].tree_
+    model = quick(classifies, **limits).fit(X, labels if classifies else y, weight)
+    if classifies:
+        loss, of_one_leaf = weight @ costs[labels, model.predict(X)], (weight @ costs[labels]).min()
+    else:
+        loss, of_one_leaf = weight @ (model.predict(X) - y) ** 2, weight @ (np.average(y, weights=weight) - y) ** 2
+    assert loss <= of_one_leaf * (1 + 1e-9) + 1e-20
+    tree = model.tree_
     check_tree(tree)
     assert tree.n_leaves <= limits["max_leaf_nodes"]
     assert tree.max_depth <= (limits["max_depth"] or 99)
-    rows = np.bincount(models[0].apply(X), minlength=tree.node_count)[tree.n_children == 0]
+    rows = np.bincount(model.apply(X), minlength=tree.node_count)[tree.n_children == 0]
     assert rows.tolist() == tree.n_node_samples[tree.n_children == 0].tolist()
     assert rows.min() >= min(limits["min_samples_leaf"], len(X))
 
@@ -112,7 +113,7 @@ def test_units_change_nothing_and_whole_weights_are_repeats():
 @given(samples.seeds, st.booleans(), st.sampled_from(["auto", 10]), st.sampled_from(["axis", "linear"]))
 def test_monotone_constraints_hold_everywhere(seed, classifies, size, splits):
     X, y = noisy(250, seed)
-    model = pair(classifies, max_leaf_nodes=size, splits=splits, monotonic_cst=[1, -1, 0, 0, 0])[0]
+    model = quick(classifies, max_leaf_nodes=size, splits=splits, monotonic_cst=[1, -1, 0, 0, 0])
     model.fit(X, y > 0 if classifies else y)
     for column, slope in enumerate((1, -1)):
         probes = X[:60].repeat(41, axis=0)
@@ -142,13 +143,35 @@ def test_auto_finds_the_true_size_and_keeps_the_curve():
 
 
 @pytest.mark.parametrize("size", ["auto", 6])
-def test_a_column_of_near_ids_does_not_take_the_root(size):
+def test_a_column_of_near_ids_is_passed_over(size):
     rng = np.random.default_rng(0)
     X = pl.DataFrame({"ticket": rng.integers(0, 2000, 1200).astype(str), "x": rng.normal(size=1200)})
     y = X["x"].to_numpy() + rng.normal(size=1200) * 0.7 > 0
     model = bw.CompactTreeClassifier(max_leaf_nodes=size).fit(X[:600], y[:600])
-    with pytest.warns(bw.BoxwoodWarning) if size == 6 else np.errstate():
-        assert model.score(X[600:], y[600:]) > 0.72
+    assert model.score(X[600:], y[600:]) > 0.72
+
+
+def test_a_budget_is_a_ceiling():
+    X, noise = noisy(600)[0].round(), np.random.default_rng(5).normal(size=600)
+    assert 2 <= bw.CompactTreeRegressor(max_leaf_nodes=32).fit(X, 3 * (X[:, 0] > 0) + noise).get_n_leaves() <= 6
+
+
+def test_a_budget_does_not_force_a_noisy_table_to_be_overfitted(shared_data):
+    table = pl.read_parquet(shared_data / "tables" / "student_por.parquet")
+    model = bw.CompactTreeRegressor(max_leaf_nodes=16)
+    folds = PredefinedSplit(np.random.default_rng(0).permutation(len(table)) % 5)
+    assert cross_val_score(model, table.drop("target"), table["target"].to_numpy(), cv=folds).mean() > 0.05
+
+
+@pytest.mark.parametrize("splits", ["axis", "linear"])
+@pytest.mark.parametrize("size", ["auto", 64])
+def test_survey_weights_are_no_more_evidence_than_their_rows(size, splits):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(1000, 3)).round(), rng.integers(0, 2, 1000)
+    model = quick(True, max_leaf_nodes=size, splits=splits)
+    unweighted = model.fit(X, y).apply(X).tolist()
+    assert model.fit(X, y, np.full(1000, 1000)).apply(X).tolist() == unweighted
+    assert model.fit(X, y, rng.integers(500, 1500, 1000)).get_n_leaves() <= len(set(unweighted)) + 8
 
 
 def test_bins_hide_no_narrow_band_or_far_tail():

@@ -1,32 +1,43 @@
-"""Settling the bins, and a forest's order of categories, on the worker that holds the sample."""
+"""Settling the bins, the screening of categories and a forest's order for them, on the worker that holds the sample."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from boxwood.data.schema import LEVELLED, Column, ColumnKind, Schema
 from boxwood.distributed.frames import Rows
 from boxwood.distributed.survey import Survey
-from boxwood.growing.bagging.binned import signal_for
-from boxwood.growing.bagging.ranking import with_categories_ranked
+from boxwood.growing.bagging.ranking import Ranker
 from boxwood.growing.sample import Sample
+from boxwood.growing.screening import Screening, screen_categories
 from boxwood.growing.summed.bins import Bins, agree_bins
 
 
-def agreed(rows: Rows, survey: Survey, max_bins: int, ranks_categories: bool, is_coarse: bool) -> tuple[Schema, Bins]:
-    """`is_coarse` is for the forests' own grower."""
+class Agreement(NamedTuple):
+    schema: Schema
+    bins: Bins
+    screening: Screening
+
+
+def agreed(rows: Rows, survey: Survey, n_rows: int, max_bins: int, is_forest: bool, is_coarse: bool) -> Agreement:
+    """`rows` are a sample of the table's `n_rows`. `is_coarse` is for the forests' own grower."""
     n_classes = None if survey.classes is None else np.array([len(survey.classes)], np.intp)
     sample = Sample(np.array(rows.table, order="F"), survey.schema, rows.target[:, None], rows.weight, n_classes)
-    sample = sample if rows.weight is None else sample.select(rows.weight > 0)
-    if ranks_categories:
-        ranked = with_categories_ranked(sample.table, sample.schema, slice(None), signal_for(sample), 1)
+    sample = sample if rows.weight is None else replace(sample.select(rows.weight > 0), given_rows=None)
+    share_of_table, ignored = len(rows.target) / n_rows, set()
+    if is_forest and sample.schema.n_categories.any():
+        ranker = Ranker(sample, share_of_table)
+        ignored = {index for index in np.flatnonzero(sample.schema.n_categories).tolist() if ranker.ignores(index)}
+        ranked = ranker.rank(sample.table, 1)
         others = {index: _with_the_rest(own, survey.schema.others[index]) for index, own in ranked.others.items()}
         sample = replace(sample, schema=replace(ranked, others=others))
     distinct = list(survey.distinct)
     for index, column in sample.schema.others.items():
         if column.kind in LEVELLED and column.kind != ColumnKind.ORDERED:
-            distinct[index] = np.arange(float(len(column.levels)))
-    return sample.schema, agree_bins(sample, distinct, survey.has_missing, max_bins, is_coarse)
+            distinct[index] = np.zeros(1) if index in ignored else np.arange(float(len(column.levels)))
+    bins = agree_bins(sample, distinct, survey.has_missing, max_bins, is_coarse)
+    return Agreement(sample.schema, bins, screen_categories(sample, share_of_table))
 
 
 def _with_the_rest(ranked: Column, surveyed: Column) -> Column:

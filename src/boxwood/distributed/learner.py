@@ -33,8 +33,8 @@ class SpreadLearner:
     def __init__(self, table: SpreadTable, outline: Sample, settings: Settings, alpha: float, is_forest: bool) -> None:
         self.table, self.settings, self.alpha = table, settings, alpha
         survey, is_coarse = table.survey, is_forest and can_be_binned(outline, settings)
-        agreement = later(agreed, table.sample(), shared(survey), settings.max_bins, is_forest, is_coarse)
-        schema, self.bins = agreement.compute()
+        agreement = later(agreed, table.sample(), shared(survey), table.n_rows, settings.max_bins, is_forest, is_coarse)
+        schema, self.bins, self.screening = agreement.compute()
         self.outline = replace(outline, schema=schema)
         self.forest_bins = self.bins.for_forest(schema) if is_coarse else None
         self.terms = Terms(
@@ -58,11 +58,20 @@ class SpreadLearner:
         outline, terms = self.outline, self.terms._replace(choice=choice)
         if choice.rates is not None:  # the weights have gone into the draw
             outline, terms = replace(outline, class_weight=None), terms._replace(weight_unit=1.0)
-        grower = SummedGrower(outline, settings, self.bins, terms, self._ask, self._is_left)
+        grower = SummedGrower(outline, settings, self.bins, self.screening, terms, self._ask, self._is_left)
         tree, left = grower.tree(), grower.left
         if len(left):
             ranks = grower.columns["rank"].copy()
-            finisher = Finisher(outline, settings, self.bins, self.forest_bins, ranks, grower.weight, terms.value_unit)
+            finisher = Finisher(
+                outline=outline,
+                settings=settings,
+                bins=self.bins,
+                forest_bins=self.forest_bins,
+                screening=self.screening,
+                ranks=ranks,
+                root_weight=grower.weight,
+                value_unit=terms.value_unit,
+            )
             scions = finished(self.blocks, choice, grower.routes_to_left, left, finisher, self.table.rows_per_task)
             tree = in_level_order(grafted(tree, dict(zip(left["id"].tolist(), scions, strict=True))))
         return pruned_at(tree, self.alpha) if self.alpha else tree

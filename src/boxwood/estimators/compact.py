@@ -16,7 +16,7 @@ from boxwood.shaping.pruning import Pruning
 
 _PARAMETERS = """
 
-    With a given number of leaves, its loss on the training rows is never above that of greedy CART.
+    A number of leaves is a ceiling: a split that gains no more than chance would is not made.
 
     Parameters
     ----------

@@ -13,7 +13,7 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
-from boxwood.data.schema import Schema
+from boxwood.data.schema import ColumnKind, Schema
 from boxwood.data.sources import is_dask_frame
 from boxwood.errors import BoxwoodError, counted, notify
 from boxwood.estimators.base import TreeModel
@@ -28,9 +28,8 @@ from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
 from boxwood.estimators.parameters import PARAMETERS, words
 from boxwood.growing.bagging.bags import Bags
-from boxwood.growing.bagging.binned import signal_for
 from boxwood.growing.bagging.planting import grow_forest
-from boxwood.growing.bagging.ranking import with_categories_ranked
+from boxwood.growing.bagging.ranking import Ranker
 from boxwood.growing.cart import Settings
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Floats, Ints
@@ -121,15 +120,17 @@ class ForestModel(Model):
     def _ranked_sample(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
         sample, classes, table = self._learn_sample(X, y, sample_weight)
         if sample.schema.n_categories.any():
-            rows = slice(None) if sample.given_rows is None else np.flatnonzero(sample.given_rows)
-            schema = with_categories_ranked(table, sample.schema, rows, signal_for(sample), self.threads_for(sample))
-            sample = replace(sample, schema=schema, table=table if sample.given_rows is None else table[rows])
+            ranker = Ranker(sample)
+            sample = ranker.for_training(table, ranker.rank(table, self.threads_for(sample)))
         return sample, classes, table
 
     def _sample_again(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
         self.check_parameters()
         sample = self.sample_for(X, y, sample_weight)[0]
         table = sample.table if sample.given_rows is None else self._encoded(X, np.arange(self.n_features_in_))
+        if sample.schema.has_kind(ColumnKind.RANKED).any():
+            table = table.copy(order="F")  # it is about to be changed, and may be the caller's
+            sample = Ranker(sample).for_training(table, sample.schema)
         return sample, self.classes_by_output(), table
 
     def check_parameters(self) -> None:

@@ -14,7 +14,7 @@ from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.matrices import Matrix, as_matrix
 from boxwood.runtime.threads import run_tasks, spans
-from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Kind, Levels, Tree
+from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Kind, Levels
 
 NODES_PER_TASK = 1 << 14
 
@@ -136,10 +136,3 @@ def _count_classes(leaves: Ints, rows: Ints, labels: Ints, weight: Floats, tally
                     totals.weight[count], tally[label] = tally[label], 0.0
                     count += 1
     return count
-
-
-def send_missing_to_heavier(tree: Tree, weight: Floats) -> None:
-    """Where training had no missing values. Between equals, the left child takes them."""
-    open_question = np.flatnonzero(tree.missing_child == NONE_MISSING)
-    left = tree.first_child[open_question]
-    tree.missing_child[open_question] = weight[left + 1] > weight[left] * (1 + 1e-12)

@@ -7,20 +7,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.growing.assembly import class_totals, edges_between, leaf_spans, node_arrays, send_missing_to_heavier
+from boxwood.growing.assembly import class_totals, edges_between, leaf_spans, node_arrays
 from boxwood.growing.binning import bin_lists
 from boxwood.growing.criteria.choice import Scoring, scoring_for
 from boxwood.growing.formulas.proposal import Slanting
 from boxwood.growing.formulas.rival import Rival
 from boxwood.growing.grower import Grower, Search
 from boxwood.growing.lists import DenseLists, keep_rows
-from boxwood.growing.records import COLUMN, RULES
+from boxwood.growing.records import COLUMN, NONE_MISSING, RULES
 from boxwood.growing.redrawing import COLUMNS_PER_DRAWN, drawn_lists
 from boxwood.growing.rounds import Grown
 from boxwood.growing.sample import Sample, work_per_cell
+from boxwood.growing.screening import NO_EVIDENCE, Screening, evidence_of, screen_categories
 from boxwood.growing.sorting import compressed_if_thin, sorted_lists
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.tree import walks
+from boxwood.tree.missing import send_missing_to_heavier
 from boxwood.tree.routing import route
 from boxwood.tree.structure import ClassTotals, Tree
 
@@ -54,6 +56,7 @@ class Origin(NamedTuple):
     seed: int
     bounds: tuple[float, float]
     edges: dict[int, Floats]
+    screening: Screening
 
 
 class Cart:
@@ -65,6 +68,8 @@ class Cart:
         self.sample, self.settings, self.reusable, self.origin = sample, settings, reusable, origin
         self.weight = sample.growth_weight()
         self.n_categories = sample.schema.n_categories
+        self.screening = origin.screening if origin else screen_categories(sample)
+        self.evidence = evidence_of(sample, self.screening.weighting) if len(self.screening.tested) else NO_EVIDENCE
         is_binned = settings.max_bins is not None and settings.max_bins < len(sample.target)
         is_plain = not (is_binned or self.n_categories.any())
         table = compressed_if_thin(sample.table) if is_plain else sample.table
@@ -127,7 +132,7 @@ class Cart:
             else self._lists_of(chosen)
         )
         width, origin = self.sample.schema.width, self.origin
-        columns = columns_for(settings, width)
+        columns = columns_for(settings, self.screening)
         columns["n_values"] = lists.n_values if isinstance(lists, DenseLists) else len(self.sample.target)
         seed, bounds, is_ranked = settings.seed or 0, (-math.inf, math.inf), settings.is_random(width)
         if origin:
@@ -137,7 +142,7 @@ class Cart:
         if settings.slanting is not None:
             rival = Rival(self.sample, settings.slanting, settings.monotone, settings.max_features)
         drawn, work = settings.max_features or width, work_per_cell(settings.criterion)
-        search = Search(settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival)
+        search = Search(settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival, self.evidence)
         rules = rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))
         return Grower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
 
@@ -165,13 +170,13 @@ def tree_of(
     tree = Tree(
         sample.schema.width, **node_arrays(grown, sample.table, sample.schema, scoring, edges, threads), **answers
     )
-    send_missing_to_heavier(tree, tree.weighted_n_node_samples if sample.emphasis() is None else tree.sample_weight)
+    send_missing_to_heavier(tree, np.flatnonzero(tree.missing_child == NONE_MISSING), sample.emphasis() is not None)
     return tree if grown.surplus is None else tree.collapsed(grown.surplus)
 
 
-def columns_for(settings: Settings, width: int) -> Array:
-    columns = np.zeros(width, COLUMN)
-    columns["rank"] = np.arange(width)
+def columns_for(settings: Settings, screening: Screening) -> Array:
+    columns = np.zeros(len(screening.free_categories), COLUMN)
+    columns["rank"], columns["free_categories"] = np.arange(len(columns)), screening.free_categories
     if settings.seed is not None:
         np.random.default_rng(settings.seed).shuffle(columns["rank"])
     if settings.monotone is not None:

@@ -14,6 +14,7 @@ from boxwood.growing.category_order import Groups, project, shuffle_half, sort_b
 from boxwood.growing.contest import (
     BARRED,
     PERFECT,
+    discounted,
     draw,
     grade_split,
     grade_to_reach,
@@ -23,8 +24,10 @@ from boxwood.growing.contest import (
 )
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.lists import NEW_VALUE, DenseLists, View, position
+from boxwood.growing.node_association import node_reliability
 from boxwood.growing.records import NO_SPLIT, NONE_MISSING, Frame, Side
-from boxwood.runtime.arrays import Array, Ints, Record
+from boxwood.growing.screening import THINLY_FILLED, Evidence, credited_share
+from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 
 MOST_TO_ENUMERATE = 10
@@ -51,6 +54,8 @@ def search_categories(
     rules: Record,
     columns: Array,
     groups: Groups,
+    evidence: Evidence,
+    tally: Floats,
     job: int,
     marks: Marks,
 ) -> None:
@@ -65,19 +70,29 @@ def search_categories(
             if job == ONE_COLUMN_EACH:
                 node = nodes[view.column]
             rank = columns[view.column].rank
-            if job != MARK and grade_to_reach(node, view.column, rank) > PERFECT:
+            needed = 0.0 if job == MARK else grade_to_reach(node, view.column, rank)
+            if needed > PERFECT:
                 continue
             entries = lists.entries[view.begin : view.stop]
             count = _find_groups(entries, groups.starts)
             if count < 2:
                 continue
+            free_categories, starts = columns[view.column].free_categories, groups.starts[: count + 1]
+            # A column that will most likely fail is tested before its search, and any other only if it would win.
+            is_tested_first = job != MARK and free_categories == THINLY_FILLED
+            reliable = node_reliability(evidence, criterion.rows, entries, starts, tally) if is_tested_first else 0.0
+            if is_tested_first and reliable == 0:
+                continue
             for group in range(count):
-                criterion.tabulate(frame, entries[groups.starts[group] : groups.starts[group + 1]], groups.sums[group])
+                criterion.tabulate(frame, entries[starts[group] : starts[group + 1]], groups.sums[group])
             grade = best_subset(criterion, frame, entries, groups, count, node, rules, view.column)
             if job == MARK:
                 _mark(criterion.rows, entries, groups, count, node, view, marks)
-            else:
-                offer_subset(node, view, count, grade, rank)
+                continue
+            if not is_tested_first and count > free_categories and grade >= needed:
+                reliable = node_reliability(evidence, criterion.rows, entries, starts, tally)
+            share = credited_share(reliable, count, free_categories, rules.random_cuts)
+            offer_subset(node, view, count, discounted(grade, share), rank)
 
 
 @inlined

@@ -9,6 +9,7 @@ from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.cut_points import LARGEST
 from boxwood.growing.lists import NEW_VALUE, Lists, View
 from boxwood.growing.records import ZERO_ROW
+from boxwood.growing.screening import THINLY_FILLED
 from boxwood.growing.thresholds import offer_cut
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
@@ -16,8 +17,11 @@ from boxwood.runtime.matrices import Matrix
 
 
 @kernel
-def draw_columns(lists: Lists, nodes: Array, wanted: int, tickets: Ints) -> None:
-    """Set each node's `cutoff` so that `wanted` of the columns that vary there draw no more than it."""
+def draw_columns(lists: Lists, nodes: Array, columns: Array, wanted: int, tickets: Ints) -> None:
+    """Set each node's `cutoff` so that `wanted` of the columns that vary there draw no more than it.
+
+    A column whose categories will most likely fail their test uses up no draw: it would leave the node unsplit.
+    """
     for index in range(len(nodes)):
         node = nodes[index]
         if not node.is_open:
@@ -27,7 +31,7 @@ def draw_columns(lists: Lists, nodes: Array, wanted: int, tickets: Ints) -> None
         while cursor < last:
             view, cursor = lists.column_at(node, cursor)
             tickets[count] = draw(node.seed, view.column)
-            count += _varies(lists.entries, view, node)
+            count += columns[view.column].free_categories != THINLY_FILLED and _varies(lists.entries, view, node)
         set_cutoff(node, tickets, count, wanted)
 
 

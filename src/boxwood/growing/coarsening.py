@@ -48,20 +48,6 @@ def signal_of(target: Array, n_classes: int, weight: Floats) -> Signal:
     return Signal(np.zeros(len(target), np.uint32), values * weight, weight, 1, is_even)
 
 
-def variance_within(codes: Ints, signal: Signal) -> float:
-    """Unbiased, so a column whose every category has one row explains nothing."""
-    weights = np.bincount(codes, signal.weight)
-    pairs, pair_of_row = np.arange(len(weights) * signal.width), codes.astype(np.int64) * signal.width + signal.slot
-    if len(pairs) > 4 * len(codes):
-        pairs, pair_of_row = np.unique(pair_of_row, return_inverse=True)
-    explained = (
-        np.bincount(pair_of_row, signal.amount, len(pairs)) ** 2 / (weights[pairs // signal.width] + 1e-300)
-    ).sum()
-    freedom = weights.sum() - np.minimum(weights, 1).sum()
-    residual = max((signal.amount**2 / signal.weight).sum() - explained, 0.0)
-    return float((residual + 4) / (freedom + 4))  # drawn toward 1, which no variance here exceeds
-
-
 def bin_columns(
     entries: Ints, signal: Signal, most_bins: Ints, first_codes: Ints, codes: Ints, has_fine_tails: bool
 ) -> tuple[Ints, Ints]:

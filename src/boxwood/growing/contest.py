@@ -56,6 +56,12 @@ def grade_split(criterion: Criterion, frame: Frame, side: Side, node: Record, ru
 
 
 @inlined
+def discounted(grade: float, share: float) -> Any:
+    """The grade of that share of a gain. A share of 0 bars the split."""
+    return np.floor(grade * share + ROUNDING) if share > 0 and grade != BARRED else BARRED
+
+
+@inlined
 def wins(node: Record, grade: float, priority: int) -> Any:
     return grade > node.grade or (grade == node.grade and priority < node.priority)
 

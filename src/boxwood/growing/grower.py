@@ -18,9 +18,11 @@ from boxwood.growing.criteria.choice import Scoring
 from boxwood.growing.dividing import Moves, divide, narrow_bounds, open_nodes, plan_children, share_nodes
 from boxwood.growing.formulas.rival import Rival
 from boxwood.growing.lists import DenseLists, Lists, SparseLists, follow_splits
+from boxwood.growing.node_association import make_tally
 from boxwood.growing.records import NODE
 from boxwood.growing.redrawing import DrawnLists, redraw
 from boxwood.growing.rounds import Rounds
+from boxwood.growing.screening import Evidence
 from boxwood.growing.thresholds import search_thresholds
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.matrices import as_matrix
@@ -46,6 +48,7 @@ class Search:
     threads: int
     work_per_cell: int
     rival: Rival | None
+    evidence: Evidence  # for the test of columns with many categories
 
 
 class _Share(NamedTuple):
@@ -85,6 +88,7 @@ class Grower(Rounds):
         self.spares = [np.empty(longest + 1, lists.entries.dtype) for _ in workers]
         most_categories = min(int(n_categories.max()), self.n_rows)
         self.groups = [make_groups(most_categories, scoring.group_width) for _ in workers if most_categories]
+        self.tallies = [make_tally(search.evidence) for _ in workers if most_categories]
         self.moves = Moves(np.empty(self.n_rows, np.uint8), np.empty(self.n_rows, np.int32), np.empty(self.n_rows))
         self.marks = Marks(self.moves.goes_right, self.levels[0])
         if search.rival:
@@ -141,9 +145,7 @@ class Grower(Rounds):
         """`children` are those of the whole round."""
         criterion, categories, entries = self.criteria[worker], self.whole.categories, self.lists.entries
         if marks and categories:
-            search_categories(
-                criterion, categories, parents, self.rules, self.columns, self.groups[worker], MARK, marks
-            )
+            self._search_categories(worker, categories, parents, MARK, marks)
         divide(
             criterion.rows, self.target, criterion.weight, entries, parents, children, first_id, self.made, self.moves
         )
@@ -207,9 +209,13 @@ class Grower(Rounds):
             search_thresholds(criterion, share.ordered, nodes, self.rules, self.columns, one_column_each)
         if share.categories:
             job = ONE_COLUMN_EACH if one_column_each else SEARCH
-            search_categories(
-                criterion, share.categories, nodes, self.rules, self.columns, self.groups[worker], job, self.marks
-            )
+            self._search_categories(worker, share.categories, nodes, job, self.marks)
+
+    def _search_categories(self, worker: int, lists: DenseLists, nodes: Array, job: int, marks: Marks) -> None:
+        criterion, groups, tally = self.criteria[worker], self.groups[worker], self.tallies[worker]
+        search_categories(
+            criterion, lists, nodes, self.rules, self.columns, groups, self.search.evidence, tally, job, marks
+        )
 
     @property
     def _samples_columns(self) -> bool:
@@ -217,7 +223,8 @@ class Grower(Rounds):
 
     def _draw_columns(self, nodes: Array) -> None:
         if self._samples_columns:
-            draw_columns(self.whole.every, nodes, self.search.columns_per_node, np.empty(self.n_columns, np.uint64))
+            tickets = np.empty(self.n_columns, np.uint64)
+            draw_columns(self.whole.every, nodes, self.columns, self.search.columns_per_node, tickets)
 
     def _share(self, columns: Ints) -> _Share:
         if not isinstance(self.lists, DenseLists):

@@ -85,6 +85,7 @@ COLUMN = np.dtype(
         ("rank", np.int32),  # the lower wins a tie
         ("n_values", np.int32),  # at most this many distinct ones
         ("slope", np.int32),  # its monotone constraint
+        ("free_categories", np.int32),  # see `screening.credited_share`
     ]
 )
 

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxwood.data.schema import ColumnKind
 from boxwood.growing.bagging.coding import Edges
 from boxwood.growing.bagging.dense import DenseCodes
 from boxwood.growing.bagging.depth_first import grow_some
@@ -20,6 +21,7 @@ from boxwood.growing.sample import Sample, regrets
 from boxwood.runtime.arrays import Array, Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.progress import progress_watcher
+from boxwood.tree.missing import missing_goes_right, send_missing_to_heavier
 from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Tree
 
 CRITERIA = ("gini", "entropy", "squared_error")
@@ -51,7 +53,8 @@ def _suits_sparse_codes(sample: Sample, settings: Settings) -> bool:
 
 def signal_for(sample: Sample) -> Signal:
     n_classes = 0 if sample.n_classes is None else int(sample.n_classes[0])
-    return signal_of(sample.target[:, 0], n_classes, sample.weights() * sample.rows_per_weight())
+    weight = sample.weights()
+    return signal_of(sample.target[:, 0], n_classes, weight * (sample.effective_rows() / weight.sum()))
 
 
 class BinnedGrower:
@@ -62,6 +65,7 @@ class BinnedGrower:
         self.n_classes = 0 if sample.n_classes is None else int(sample.n_classes[0])
         self.tally = make_tally(len(sample.target), self.n_classes, settings.criterion == "entropy")
         self.bench: Bench | None = None
+        self.ranked = np.flatnonzero(sample.schema.has_kind(ColumnKind.RANKED))
         target = sample.target[:, 0]
         self.value_unit = 1.0 if self.n_classes else power_of_two_near(float(np.abs(target).max()))
         is_entropy = settings.criterion == "entropy"
@@ -82,6 +86,8 @@ class BinnedGrower:
             nodes = np.flatnonzero(np.isnan(arrays.threshold))
             arrays.threshold[nodes] = edges.work_out(bag.schema, arrays.feature[nodes], buds["detail"][nodes] >> 2)
         tree = Tree(width, **arrays._asdict(), **self._answers(buds, bag, n_totals, unit))
+        if bag.emphasis() is not None:  # the weights that `_fill_nodes` compared have class weights or costs in them
+            send_missing_to_heavier(tree, np.flatnonzero((tree.n_children > 0) & ~tree.saw_missing), True)
         return trimmed(tree, buds["loss"], most_leaves) if most_leaves else tree
 
     def _enough_buds(self, table: Any, weight: Floats, seed: int) -> tuple[Array, int]:
@@ -99,13 +105,13 @@ class BinnedGrower:
         """And the number of class totals in their leaves."""
         width, tally, totals = len(table.columns), self.tally, np.zeros(max(self.n_classes, 1))
         if self.bench is None:
-            self.bench = make_bench(len(self.target), width, max(self.n_classes, 2))
+            self.bench = make_bench(len(self.target), max(self.n_classes, 2))
         n_rows = _list_rows(self.target, weight, tally.items[0], totals)
         present = np.flatnonzero(totals)
         if isinstance(tally, Classes):
             tally.labels[0, : len(present)], tally.weights[0, : len(present)] = present, totals[present]
-        self.bench.order[:] = np.arange(width)
-        self.bench.waiting[0] = 0, 0, n_rows, 0, 0, len(present), 0, len(weight)
+        bench = self.bench._replace(order=self._drawable_columns(table))
+        bench.waiting[0] = 0, 0, n_rows, 0, 0, len(present), 0, len(weight)
         now = np.zeros(1, CURRENT)[0]
         now["seed"], now["n_waiting"], now["n_nodes"] = seed, 1, 1
         rules = rules_for(self.settings, float(totals.sum()), self.impurity_unit, n_rows)
@@ -113,10 +119,16 @@ class BinnedGrower:
             rules["min_gain"] = max(rules["min_gain"], least_gain)
             rules["max_depth"] *= least_gain < math.inf
         while now["n_waiting"]:
-            grow_some(table, tally, self.bench, rules, min(self.settings.max_features or width, width), now)
+            grow_some(table, tally, bench, rules, min(self.settings.max_features or width, width), now)
             if watcher := progress_watcher():
                 watcher(0.0)
-        return self.bench.buds[: now["n_nodes"]], int(now["n_totals"])
+        return bench.buds[: now["n_nodes"]], int(now["n_totals"])
+
+    def _drawable_columns(self, table: Any) -> Ints:
+        """A category column that the forest ignores has one bin, and must not use up a node's draws."""
+        is_drawable = np.ones(len(table.columns), np.bool_)
+        is_drawable[self.ranked] = table.columns["bins"][self.ranked] > 1
+        return np.flatnonzero(is_drawable).astype(np.uint32)
 
     def _answers(self, buds: Array, bag: Sample, n_totals: int, weight_unit: float) -> dict[str, Any]:
         if not isinstance(self.tally, Classes):
@@ -158,7 +170,7 @@ def _fill_nodes(buds: Array, edges: Edges, weight_unit: float, impurity_unit: fl
         bud = buds[node]
         splits = np.int64(bud.column != NO_SPLIT)
         link, detail = bud.link * splits, bud.detail * splits
-        side, heavier = (detail & 3) - 1, buds[link + splits].weight > buds[link].weight * (1 + 1e-12)
+        side, heavier = (detail & 3) - 1, missing_goes_right(buds[link].weight, buds[link + splits].weight) & splits
         arrays.kind[node], arrays.n_children[node], arrays.first_child[node] = splits, 2 * splits, link
         arrays.saw_missing[node], arrays.missing_child[node] = (
             side != NONE_MISSING,

@@ -71,10 +71,10 @@ class Bench(NamedTuple):
     cells: Floats
 
 
-def make_bench(n_rows: int, n_columns: int, width: int) -> Bench:
+def make_bench(n_rows: int, width: int) -> Bench:
     return Bench(
         np.empty(MOST_WAITING, PENDING),
-        np.empty(n_columns, np.uint32),
+        np.empty(0, np.uint32),  # each tree brings its own
         np.empty(2 * n_rows, BUD),
         np.empty(MOST_LINES, np.uint32),
         np.empty(MOST_LINES + 3, np.uint64),

@@ -33,7 +33,8 @@ class Rival:
         self.table = sample.table if isinstance(sample.table, np.ndarray) else sample.table.tocsr()
         n_rows = len(sample.target)
         self.lists = DenseLists(np.empty(n_rows, np.uint32), n_rows, np.zeros(1, np.int32), np.full(1, n_rows))
-        self.as_column = np.array([(0, n_rows, 0)], COLUMN)
+        self.as_column = np.zeros(1, COLUMN)
+        self.as_column["n_values"] = n_rows
         self.found: dict[int, tuple[Formula, float]] = {}
 
     def challenge(self, criterion: Criterion, nodes: Array, index: int, rules: Record, goes_right: Ints) -> None:

@@ -10,6 +10,7 @@ from boxwood.growing.bagging.binned import BinnedGrower
 from boxwood.growing.bagging.coding import Codes
 from boxwood.growing.cart import Cart, Origin, Settings
 from boxwood.growing.sample import Sample
+from boxwood.growing.screening import Screening
 from boxwood.growing.summed.bins import Bins
 from boxwood.growing.summed.blocks import Block, Choice, Routes, grouped_rows
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
@@ -51,6 +52,7 @@ class Finisher(NamedTuple):
     settings: Settings
     bins: Bins
     forest_bins: Codes | None  # if the forests' own grower is to be used
+    screening: Screening
     ranks: Ints
     root_weight: float  # in the units of the nodes' records
     value_unit: float
@@ -69,5 +71,5 @@ class Finisher(NamedTuple):
             table, edges = self.forest_bins._replace(codes=rows.codes.T).for_kernels()
             return BinnedGrower(sample, settings).grow(table, edges, sample, int(node["seed"]))
         bounds = float(node["lower"]) * self.value_unit, float(node["upper"]) * self.value_unit
-        origin = Origin(self.ranks, int(node["seed"]), bounds, self.bins.edges())
+        origin = Origin(self.ranks, int(node["seed"]), bounds, self.bins.edges(), self.screening)
         return Cart(replace(sample, table=self.bins.decode(rows.codes)), settings, 1, origin=origin).grow(None, 1)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from boxwood.errors import BoxwoodError
+from boxwood.growing.association import association_of, reliability, spread_of_amounts, spread_of_classes
 from boxwood.growing.cart import Settings, columns_for, rules_for, tree_of
 from boxwood.growing.category_order import make_groups
 from boxwood.growing.criteria.base import LEAST_LOSS, Criterion
@@ -15,6 +16,7 @@ from boxwood.growing.dividing import narrow_bounds
 from boxwood.growing.records import NO_ROW, NO_SPLIT, NODE, NONE_MISSING
 from boxwood.growing.rounds import Rounds
 from boxwood.growing.sample import Sample
+from boxwood.growing.screening import THINLY_FILLED, Screening
 from boxwood.growing.summed.bins import Bins
 from boxwood.growing.summed.blocks import UNWANTED, Routes
 from boxwood.growing.summed.search import Table, draw_among, link_all, open_summed, search_table
@@ -47,12 +49,13 @@ class SummedGrower(Rounds):
         outline: Sample,
         settings: Settings,
         bins: Bins,
+        screening: Screening,
         terms: Terms,
         ask: Callable[[Question], Sums],
         is_left: Callable[[Floats, Ints], Flags],
     ) -> None:
         self.outline, self.settings, self.terms, self.ask, self.is_left = outline, settings, terms, ask, is_left
-        self.bins = Bins._make(map(np.array, bins))
+        self.bins, self.screening = Bins._make(map(np.array, bins)), screening
         self.cuts: dict[int, _Cut] = {}
         self.totals: list[Floats] = []
         self.left = np.empty(0, NODE)
@@ -73,7 +76,7 @@ class SummedGrower(Rounds):
         self.root_pivot = self._means(total, pivot)
         self.weight = float(self._class_weights(total).sum())
         rules = rules_for(settings, self.weight, scoring.impurity_unit, n_rows)
-        super().__init__(n_rows, 1, rules, columns_for(settings, outline.schema.width), settings.max_leaf_nodes)
+        super().__init__(n_rows, 1, rules, columns_for(settings, screening), settings.max_leaf_nodes)
 
     def tree(self) -> Tree:
         """Without what is to grow below the nodes in `left`."""
@@ -164,7 +167,9 @@ class SummedGrower(Rounds):
             narrow_bounds(parents, nodes, self.columns, self.made, self.values)
         for index, cells in zip(np.flatnonzero(is_searched).tolist(), sums.tables, strict=True):
             if nodes["is_open"][index]:
-                table = self._table(cells, sums.totals[index], labels[spans[index] : spans[index + 1]])
+                table = self._table(
+                    cells, sums.totals[index], sums.moments[index], labels[spans[index] : spans[index + 1]]
+                )
                 self._search(criterion, nodes[index : index + 1], table, float(means[index]))
 
     def _class_weights(self, cells: Floats) -> Floats:
@@ -173,12 +178,35 @@ class SummedGrower(Rounds):
     def _means(self, cells: Floats, pivots: Floats) -> Floats:
         return pivots if self.terms.n_classes else self.terms.centres(pivots) + cells[:, SUM] / cells[:, WEIGHT]
 
-    def _table(self, cells: Floats, total: Floats, labels: Ints) -> Table:
+    def _table(self, cells: Floats, total: Floats, moments: Floats, labels: Ints) -> Table:
         residuals = np.zeros(len(cells))
         if not self.terms.n_classes:
             residuals = cells[:, SUM] - cells[:, WEIGHT] * (total[SUM] / total[WEIGHT])
+        reliabilities = self._reliabilities(cells, residuals, total, moments)
         cells = np.column_stack((cells[:, COUNT], self._class_weights(cells)))
-        return Table(cells, residuals, labels.copy(), np.broadcast_to(np.uint32(0), int(total[COUNT])))
+        return Table(cells, residuals, reliabilities, labels.copy(), np.broadcast_to(np.uint32(0), int(total[COUNT])))
+
+    def _reliabilities(self, cells: Floats, residuals: Floats, total: Floats, moments: Floats) -> Floats:
+        reliabilities, weighting = np.zeros(len(self.columns)), self.screening.weighting
+        tested = self.screening.tested
+        if not len(tested):
+            return reliabilities
+        if self.terms.n_classes:
+            weights, spread = cells[:, WEIGHT:].sum(axis=1), spread_of_classes(total[WEIGHT:])
+            deviations = cells[:, WEIGHT:] - np.outer(weights, total[WEIGHT:] / total[WEIGHT:].sum())
+            squared_sums = (deviations**2).sum(axis=1)
+        else:
+            weights, spread = cells[:, WEIGHT], spread_of_amounts(total[WEIGHT], *moments)
+            squared_sums = residuals**2
+        sizes = cells[:, COUNT]
+        if weighting.weight_per_row:
+            sizes = np.maximum((weights * self.terms.weight_unit / weighting.weight_per_row).round(), sizes)
+        for column in tested:
+            first, end = self.bins.starts[column : column + 2]
+            filled = first + np.flatnonzero(sizes[first:end])
+            association = association_of(sizes[filled], (squared_sums[filled] / weights[filled]).sum(), spread)
+            reliabilities[column] = reliability(association, weighting.design_effect)
+        return reliabilities
 
     def _search(self, criterion: Criterion, node: Array, table: Table, mean: float) -> None:
         """`node` is an array of one."""
@@ -189,7 +217,8 @@ class SummedGrower(Rounds):
             search_table(criterion, record, table, bins, tried, self.rules, self.columns, self.groups, subset)
 
         if self.settings.is_random(width):
-            draw_among(node[0], varying, self.settings.max_features or width, np.empty(width, np.uint64))
+            counted = varying[self.screening.free_categories[varying] != THINLY_FILLED]  # as in `draw_columns`
+            draw_among(node[0], counted, self.settings.max_features or width, np.empty(width, np.uint64))
         elif node["id"][0] == 0:
             by_column = node.repeat(width)
             for place, column in enumerate(varying):

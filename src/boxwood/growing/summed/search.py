@@ -10,11 +10,12 @@ import numpy as np
 from boxwood.growing.categories import best_subset, offer_subset
 from boxwood.growing.category_order import Groups
 from boxwood.growing.chance import set_cutoff
-from boxwood.growing.contest import PERFECT, draw, grade_to_reach
+from boxwood.growing.contest import PERFECT, discounted, draw, grade_to_reach
 from boxwood.growing.criteria.base import Criterion
 from boxwood.growing.dividing import link_children, record_leaf
 from boxwood.growing.lists import View
 from boxwood.growing.records import Frame
+from boxwood.growing.screening import credited_share
 from boxwood.growing.summed.bins import Bins
 from boxwood.growing.summed.sums import COUNT, WEIGHT
 from boxwood.growing.thresholds import offer_cut
@@ -27,6 +28,7 @@ class Table(NamedTuple):
 
     cells: Floats  # with the classes' emphasis
     residuals: Floats  # the weighted sum of a regression target less the node's mean
+    reliabilities: Floats  # by column, for those whose categories are tested
     labels: Ints  # the class of each stand-in row
     entries: Ints  # as long as the node has rows. Finders take a group's size from it, and never read it
 
@@ -82,7 +84,8 @@ def search_table(
         view = View(column, 0, present, present, frame.rows)  # type: ignore[arg-type]
         if bins.is_category[column]:
             grade = best_subset(criterion, frame, entries, groups, count, node, rules, column)
-            if offer_subset(node, view, count, grade, rank):
+            share = credited_share(table.reliabilities[column], count, columns[column].free_categories, False)
+            if offer_subset(node, view, count, discounted(grade, share), rank):
                 for group in range(count):
                     subset[group] = groups.chosen[group] != groups.chosen[0]
             continue

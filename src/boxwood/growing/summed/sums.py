@@ -20,12 +20,19 @@ class Sums(NamedTuple):
 
     totals: Floats  # a cell
     losses: Floats  # of predicting the pivot
+    moments: Floats  # the weighted sums of the squares and fourth powers of differences from the pivot
     extremes: Floats  # of the target: the highest, and the lowest negated
     tables: Floats  # a cell per bin, for the slots that are to be searched
 
     def plus(self, other: "Sums") -> "Sums":
         extremes = np.maximum(self.extremes, other.extremes)
-        return Sums(self.totals + other.totals, self.losses + other.losses, extremes, self.tables + other.tables)
+        return Sums(
+            totals=self.totals + other.totals,
+            losses=self.losses + other.losses,
+            moments=self.moments + other.moments,
+            extremes=extremes,
+            tables=self.tables + other.tables,
+        )
 
 
 class Terms(NamedTuple):
@@ -65,6 +72,7 @@ def sum_block(block: Block, question: Question) -> Sums:
     sums = Sums(
         np.zeros((len(pivots), terms.cell_width)),
         np.zeros(len(pivots)),
+        np.zeros((len(pivots), 2)),
         np.full((len(pivots), 2), -np.inf),
         np.zeros((np.count_nonzero(is_searched), terms.bin_starts[-1], terms.cell_width)),
     )
@@ -84,11 +92,16 @@ def sum_block(block: Block, question: Question) -> Sums:
 def _measure(target: Floats, weight: Floats, starts: Ints, pivots: Floats, is_poisson: bool, sums: Sums) -> None:
     for slot in range(len(pivots)):
         loss, high, low, pivot = 0.0, -np.inf, np.inf, pivots[slot]
+        squares = fourth_powers = 0.0
         for place in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
             value = target[place]
-            loss += weight[place] * (half_deviance(value, pivot) if is_poisson else (value - pivot) ** 2)
+            square = (value - pivot) ** 2
+            squares += weight[place] * square
+            fourth_powers += weight[place] * square * square
+            loss += weight[place] * (half_deviance(value, pivot) if is_poisson else square)
             high, low = value if value > high else high, value if value < low else low
         sums.losses[slot], sums.extremes[slot, 0], sums.extremes[slot, 1] = loss, high, -low
+        sums.moments[slot, 0], sums.moments[slot, 1] = squares, fourth_powers
 
 
 @kernel

@@ -9,6 +9,7 @@ from boxwood.growing.cut_points import cut_points, short_decimals
 from boxwood.growing.formulas.formula import Formula, terms_table
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.shaping.compact.records import LEAF, NO_FORMULA, Draft, Field, sides
+from boxwood.tree.missing import missing_goes_right
 from boxwood.tree.structure import LEAF_FIELDS, NODE_ARRAYS, Kind, Levels, Tree
 
 
@@ -49,7 +50,7 @@ def skeleton(draft: Draft, seen: Seen, schema: Schema, formulas: dict[int, Formu
         arrays["kind"][node], arrays["first_child"][node], arrays["n_children"][node] = kind, len(visits), 2
         arrays["saw_missing"][node] = missing.any()
         arrays["missing_child"][node] = (
-            right[missing.argmax()] if missing.any() else 2 * weight[right].sum() > weight.sum() * (1 + 1e-12)
+            right[missing.argmax()] if missing.any() else missing_goes_right(weight[~right].sum(), weight[right].sum())
         )
         if kind == Kind.CATEGORY:
             levels.append(_levels(node, cells[~missing], right[~missing]))

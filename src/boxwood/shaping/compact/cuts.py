@@ -14,6 +14,7 @@ from boxwood.growing.criteria.logs import weighted_log
 from boxwood.runtime.arrays import Ints, Record
 from boxwood.runtime.compiling import inlined
 from boxwood.shaping.compact.records import COLUMNS_AT_ONCE, MISSING_BIN, NO_FORMULA, Desk, Field, Room
+from boxwood.tree.missing import missing_goes_right
 
 FEWEST_CELLS_BY_GROUP = 12
 ENTROPY_SCALE = 0.5  # brings it to about the size of Gini
@@ -160,7 +161,7 @@ def _write_bits(bits: Ints, desk: Desk, knot: Record, order: Ints, last: int, fl
         if desk.group_bins[order[place]] == MISSING_BIN:
             missing_side = place > last
     if missing_side < 0:
-        missing_side = weight < knot.weight * (0.5 - 1e-9)
+        missing_side = missing_goes_right(weight, knot.weight - weight)
     low, high = np.int64(desk.group_bins[order[last]]), np.int64(desk.group_bins[order[last + 1]])
     first_high = about.bins if high == MISSING_BIN else 1 if low == MISSING_BIN else (low + high) // 2 + 1
     for word in range((about.bins + 63) >> 6):

@@ -38,7 +38,7 @@ def descend(field: Field, room: Room, desk: Desk, goal: Record, root: int, free:
         if knot.depth >= goal.max_depth or knot.variance * knot.weight < 2 * goal.tolerance:
             knot.column = LEAF
             continue
-        if splits_left > 0 if is_new else plan.refits and (knot.depth > 0 or not goal.keeps_root):
+        if splits_left > 0 if is_new else plan.refits:
             seed = draw(plan.seed, node - root)
             n_candidates = _draw_candidates(
                 field, desk, knot, plan.root_share if node == root else plan.column_share, seed

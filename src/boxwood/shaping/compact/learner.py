@@ -10,6 +10,7 @@ from boxwood.growing.cart import Cart, Settings
 from boxwood.growing.census import entropies, ginis, weighed, with_statistics
 from boxwood.growing.coarsening import signal_of
 from boxwood.growing.sample import Sample
+from boxwood.growing.screening import THINLY_FILLED, Screening, screen_categories
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.progress import unwatched
 from boxwood.shaping.calibration import kept_monotone, shrunk
@@ -22,10 +23,11 @@ from boxwood.shaping.compact.slanting import MOST_ROWS, SlantedSearch
 from boxwood.tree.risk import node_risk
 from boxwood.tree.structure import Tree
 
-# Whatever holds the search back from the training rows is scaled by these in turn, until it beats CART.
-# The root is kept until the last, so that what is learnt by heart is confined to the bottom of the tree.
-CAUTIONS = (0.3, 0.1, 0.03, 0.0, 0.0)
-SPLIT_PRICE, LEVEL_PRICE, DOUBT = 3.0, 1.3, 4.0
+LEVEL_PRICE, DOUBT = 1.3, 4.0
+# The price of a split, in variances. A small budget or validation already holds a tree back. Where neither does,
+# a split must gain about what the best of many cuts gains on noise. Between these budgets the price rises evenly.
+LOW_SPLIT_PRICE, HIGH_SPLIT_PRICE = 3.0, 8.0
+SMALL_BUDGET, LARGE_BUDGET = 8, 16
 # The weight of impurity beside mistakes. Choosing the size allows large trees, whose mistakes are noisier.
 SOFTNESS, SOFTNESS_FOR_AUTO = 0.3, 1.5
 COLUMNS_PER_TRIAL_NODE = 8
@@ -39,7 +41,7 @@ ENOUGH_HELD_OUT = 15_000
 
 @dataclass(frozen=True)
 class Wishes:
-    """`settings` describe the greedy tree to beat. With `folds`, they choose the size."""
+    """`settings` has the criterion and the limits. With `folds`, validation chooses the size."""
 
     settings: Settings
     effort: float
@@ -77,31 +79,44 @@ class _Fit:
         self.n_counting = len(self.seen)
         if settings.slanting:
             self.seen = sample_of(self.seen, MOST_ROWS / 1.5)
-        self.columns, self.table = self._searched_part()
+        screening = screen_categories(sample)
+        self.columns, self.table = self._searched_part(screening)
         self.rows: Ints = np.arange(len(self.seen), dtype=np.uint32)
         n_classes = 0 if sample.n_classes is None else max(2, int(sample.n_classes[0]))
         signal = signal_of(sample.target[self.seen, 0], n_classes, weight[self.seen])
         slopes = None if settings.monotone is None else settings.monotone[self.columns]
         n_categories = sample.schema.n_categories[self.columns]
-        field = make_field(self.table, n_categories, signal, _costs(sample, n_classes), slopes, threads)
+        field = make_field(
+            self.table,
+            n_categories,
+            screening.unexplained[self.columns],
+            signal,
+            _costs(sample, n_classes),
+            slopes,
+            threads,
+        )
         self.weight = float(signal.weight.sum())
+        self.has_few_rows = sample.repeats()[self.seen].sum() < FEWEST_TO_VALIDATE
         self.depth = min(settings.max_depth or DEEPEST, DEEPEST)
         self.budget = min(settings.max_leaf_nodes or 2**self.depth, 2**self.depth)
         if settings.slanting:
             usable = np.flatnonzero(np.isin(self.columns, settings.slanting.columns(sample.schema, settings.monotone)))
             self.search: Search = SlantedSearch(
-                field, signal.width, self._goal(1.0), threads, self.table, usable, settings.slanting
+                field, signal.width, self._goal(), threads, self.table, usable, settings.slanting
             )
         else:
-            self.search = Search(field, signal.width, self._goal(1.0), threads)
+            self.search = Search(field, signal.width, self._goal(), threads)
 
-    def _searched_part(self) -> tuple[Ints, Array]:
+    def _searched_part(self, screening: Screening) -> tuple[Ints, Array]:
         table = self.sample.table
-        columns: Ints = np.arange(self.sample.schema.width)
+        # A thinly filled column that fails its test on all rows could never earn the price of its categories.
+        columns: Ints = np.flatnonzero(screening.free_categories != THINLY_FILLED)
         is_dense = isinstance(table, np.ndarray)
         if len(columns) > (MOST_COLUMNS if is_dense else MOST_COLUMNS // 10):
-            used = self._greedy(max_leaf_nodes=SCREENING_LEAVES, max_depth=None, slanting=None).used_columns
-            columns = used if len(used) else columns[:1]
+            columns = self._greedy(max_leaf_nodes=SCREENING_LEAVES, max_depth=None, slanting=None).used_columns
+        if not len(columns):
+            columns = np.zeros(1, np.intp)
+        if len(columns) < table.shape[1]:
             table = table[:, columns]
         table = table if len(self.seen) == table.shape[0] else table[self.seen]
         table = table if is_dense else table.toarray()
@@ -111,16 +126,18 @@ class _Fit:
         with unwatched():
             return Cart(self.sample, replace(self.settings, **changes), self.threads).grow(None, self.threads)  # type: ignore[arg-type]
 
-    def _goal(self, caution: float) -> Record:
+    def _goal(self) -> Record:
         goal, settings = np.zeros(1, GOAL)[0], self.settings
         if self.sample.n_classes is None:
-            goal["soft"], goal["doubt"], level_price = 1.0, DOUBT * caution, LEVEL_PRICE
+            goal["soft"], goal["doubt"], level_price = 1.0, DOUBT, LEVEL_PRICE
         else:
             softness = SOFTNESS if self.wishes.folds is None else SOFTNESS_FOR_AUTO
-            goal["soft"], goal["hard"] = max(softness * caution**0.5, 0.01), 1.0
+            goal["soft"], goal["hard"] = softness, 1.0
             level_price = softness + 1.0  # by chance alone, a category takes up to a variance off each part of the loss
-        goal["split_price"], goal["level_price"] = SPLIT_PRICE * caution, level_price * caution
-        goal["term_price"], goal["tolerance"] = max(caution, 0.03), 1e-11 * self.weight
+        goal["split_price"], goal["level_price"] = self._split_price(), level_price
+        if self.has_few_rows:  # chance cannot be told from signal, and such a table is usually a worked example
+            goal["split_price"] = goal["level_price"] = goal["doubt"] = 0.0
+        goal["tolerance"] = 1e-11 * self.weight
         goal["column_share"] = np.clip(COLUMNS_PER_TRIAL_NODE / len(self.columns), 0.1, 0.5)
         goal["min_rows"], goal["max_depth"], goal["seed"] = settings.min_samples_leaf, self.depth, self.wishes.seed
         if len(self.seen) < self.n_counting:  # with a margin, since the rows that are not seen must obey it too
@@ -128,9 +145,14 @@ class _Fit:
         goal["is_entropy"], goal["is_monotone"] = settings.criterion == "entropy", settings.monotone is not None
         return goal
 
+    def _split_price(self) -> float:
+        if self.wishes.folds is not None:
+            return LOW_SPLIT_PRICE
+        return float(np.interp(self.budget, (SMALL_BUDGET, LARGE_BUDGET), (LOW_SPLIT_PRICE, HIGH_SPLIT_PRICE)))
+
     def folds(self) -> list[tuple[Ints, Ints]]:
         """Empty if the size is given, or if there are too few rows to choose it."""
-        if self.wishes.folds is None or self.weight < FEWEST_TO_VALIDATE or len(self.rows) < 2:
+        if self.wishes.folds is None or self.has_few_rows or len(self.rows) < 2:
             return []
         masks = self.wishes.folds(self.sample)
         folds = [(self.rows[train[self.seen]], self.rows[held_out[self.seen]]) for train, held_out in masks]
@@ -151,21 +173,14 @@ class _Fit:
         return replace(tree, size_curve=_curve_table(curve, chosen, tree))
 
     def of_given_size(self) -> Tree:
-        greedy = [self._greedy(slanting=None)] + ([self._greedy()] if self.settings.slanting else [])
-        rival, search = min(greedy, key=_training_loss), self.search
-        budget = min(self.budget, 2 * greedy[0].n_leaves + 8)
-        if budget > MOST_LEAVES:
-            return self._calibrated(rival)
-        draft = search.race(self.rows, budget, self.wishes.effort)
-        for step in range(len(CAUTIONS) + 1):
-            if step:
-                search.goal = self._goal(CAUTIONS[step - 1])
-                search.goal["keeps_root"] = step < len(CAUTIONS)
-                draft = search.advance(0, draft, self.rows, budget, min(4, 40_000 / self.weight, 64 / budget), step)
-            tree = self._tree(draft)
-            if _training_loss(tree) <= _training_loss(rival) * (1 + 1e-12):
-                return tree
-        return self._calibrated(rival)
+        budget = self.budget
+        if budget > LARGE_BUDGET:
+            # The search's time grows with its budget, whether or not the rows can fill it.
+            greedy = self._greedy(slanting=None)
+            budget = min(budget, 2 * greedy.n_leaves + 8)
+            if budget > MOST_LEAVES:
+                return self._calibrated(self._greedy() if self.settings.slanting else greedy)
+        return self._tree(self.search.race(self.rows, budget, self.wishes.effort))
 
     def _tree(self, draft: Draft) -> Tree:
         sample, search = self.sample, self.search
@@ -184,12 +199,8 @@ class _Fit:
     def _calibrated(self, tree: Tree) -> Tree:
         own = tree.value[:, 0, -1]
         if tree.is_classifier and self.wishes.prior_rows:
-            tree = shrunk(tree, self.sample.rows_per_weight(), self.wishes.prior_rows)
+            tree = shrunk(tree, self.sample.effective_rows() / self.sample.weights().sum(), self.wishes.prior_rows)
         return tree if self.settings.monotone is None else kept_monotone(tree, own, self.settings.monotone)
-
-
-def _training_loss(tree: Tree) -> float:
-    return float(node_risk(tree)[tree.n_children == 0].sum())
 
 
 def _costs(sample: Sample, n_classes: int) -> Floats:

@@ -49,7 +49,6 @@ GOAL = np.dtype(
         ("hard", np.float64),
         ("split_price", np.float64),
         ("level_price", np.float64),
-        ("term_price", np.float64),  # as a share of the usual one
         ("doubt", np.float64),  # a child of weight w is credited with w / (w + doubt) of the impurity that it removes
         ("column_share", np.float64),  # the chance that a node of a trial looks at a column
         ("tolerance", np.float64),  # totals this close are equal, so that rounding decides nothing
@@ -57,7 +56,6 @@ GOAL = np.dtype(
         ("min_rows", np.int64),
         ("max_depth", np.int64),
         ("is_entropy", np.bool_),
-        ("keeps_root", np.bool_),  # the root's condition is not to be changed
         ("is_monotone", np.bool_),
     ],
     align=True,

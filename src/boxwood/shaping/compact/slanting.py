@@ -16,6 +16,7 @@ from boxwood.shaping.compact.descent import fill_preferences
 from boxwood.shaping.compact.records import LEAF, NO_FORMULA, Draft, Field, Room, sides
 from boxwood.shaping.compact.search import Search, orders
 from boxwood.shaping.compact.trials import KEEP
+from boxwood.tree.missing import missing_goes_right
 
 MOST_ROWS = 60_000  # their numbers must fit in a code
 SPARE_LEAVES = 1.5
@@ -96,7 +97,7 @@ class SlantedSearch(Search):
 
     def _freedom(self, extra_terms: int) -> float:
         usual = luck_of(len(self.columns) if self.slanting.max_terms else 1)
-        return float(self.goal["split_price"] + self.goal["term_price"] * usual * extra_terms**TERM_DISCOUNT)
+        return float(self.goal["split_price"] + usual * extra_terms**TERM_DISCOUNT)
 
     def _challenge(self, knot: Record, bits: Ints, rows: Ints, preference: Floats, right: Flags, bar: float) -> None:
         weight = self.field.weight[rows]
@@ -138,7 +139,8 @@ def _best_cut(values: Floats, preference: Floats, weight: Floats, goal: Record) 
     best = np.argmax(scores >= scores.max() - goal["tolerance"])
     cut, wish = cuts[best], preference[missing].sum()
     flips = bool(2 * below[cut] > below[-1])
-    missing_right = wish > 0 if missing.any() else (2 * weight[order[: cut + 1]].sum() < weight.sum()) != flips
+    low_weight = weight[order[: cut + 1]].sum()
+    missing_right = wish > 0 if missing.any() else missing_goes_right(low_weight, weight.sum() - low_weight) != flips
     threshold = short_decimals(ordered[cut : cut + 1], ordered[cut + 1 : cut + 2])[0]
     return scores[best] + max(wish, 0.0), float(threshold), flips, bool(missing_right)
 

@@ -90,7 +90,7 @@ def _random_orders(goal: Record, knot: Record, budget: int, seed: Any) -> Orders
     while ticket >= 0 and start < REROOT:
         start += 1
         ticket -= CHANCES[start]
-    start = KEEP if goal.keeps_root and knot.depth == 0 else min(start, REGROW) if knot.leaves < 3 else start
+    start = min(start, REGROW) if knot.leaves < 3 else start
     growth = REGROWTH if start in (REGROW, REROOT) else GROWTH
     return Orders(budget, start, growth, MOST_PASSES, goal.column_share, 0.0, seed)
 

@@ -103,7 +103,8 @@ def in_mariadb(model, frame, session=(), text="TEXT CHARACTER SET utf8mb4", **op
         cursor.execute("SET time_zone = '+00:00'")
         columns = column_definitions(frame, types, backquoted)
         cursor.execute(f"CREATE TEMPORARY TABLE {backquoted(TABLE)} ({columns})")
-        cursor.executemany(f"INSERT INTO {backquoted(TABLE)} VALUES ({', '.join(['%s'] * frame.width)})", frame.rows())
+        rows = frame.with_columns(pl.col(pl.Datetime("us", "*")).dt.convert_time_zone("UTC")).rows()
+        cursor.executemany(f"INSERT INTO {backquoted(TABLE)} VALUES ({', '.join(['%s'] * frame.width)})", rows)
         for statement in session:
             cursor.execute(statement)
         cursor.execute(bw.export_sql(model, TABLE, "mysql", **options))

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import boxwood as bw
-from boxwood.data.files import opening, parquet
+from boxwood.data.files import delimited, opening, parquet
 
 GERMAN = "Amount;Day;Code;Result\n" + "0,5;13/01/2026;007;low\n2.500,5;20/06/2026;A1;high\n-999;14/01/2026;12;low\n" * 4
 
@@ -49,11 +49,13 @@ def test_a_file_without_a_header_may_lack_the_target(run):
     assert "Give it the 3 of the training file" in run("predict", "m", "new.csv").err
 
 
-def test_a_percent_sign_that_has_gone_is_noticed(run):
+def test_percentages_without_their_sign_are_shares_or_are_refused(run):
     Path("train.csv").write_text("rate,y\n" + "12%,a\n80%,b\n" * 5)
     run("fit", "train.csv", "--target", "y", "--out", "m")
     Path("new.csv").write_text("rate\n0.8\n")
-    assert "had the sign '%' in training" in run("predict", "m", "new.csv").err
+    assert [row["prediction"] for row in run("predict", "m", "new.csv").rows] == ["b"]
+    Path("new.csv").write_text("rate\n12\n")
+    assert "12, which is 1200%" in run("predict", "m", "new.csv").err
 
 
 @pytest.mark.parametrize("source", ["new.csv", "new.parquet"])
@@ -65,9 +67,9 @@ def test_predicting_in_parts_changes_nothing(run, source, monkeypatch):
     Path("new.csv").write_text(table.write_csv() + "\nSource: ours\n")
     table.write_parquet("new.parquet")
     whole = run("predict", "m", source)
-    monkeypatch.setattr(opening, "CHARACTERS_AT_ONCE", 700)
+    monkeypatch.setattr(delimited, "BYTES_AT_ONCE", 700)
     monkeypatch.setattr(parquet, "CELLS_AT_ONCE", 100)
-    assert len(list(opening.open_in_parts("new.parquet", opening.Spelling(), bw.load("m").schema_))) == 18
+    assert len(list(opening.open_in_parts("new.parquet", opening.ReadOptions(), bw.load("m").schema_))) == 18
     assert run("predict", "m", source) == whole
     assert f"{len(table) - len(known)} rows in column 'word'" in whole.err
     run("predict", "m", source, "--out", "out.parquet")
@@ -75,7 +77,7 @@ def test_predicting_in_parts_changes_nothing(run, source, monkeypatch):
 
 
 def test_a_part_that_contradicts_the_earlier_ones_stops_the_run(run, trained, monkeypatch):
-    monkeypatch.setattr(opening, "CHARACTERS_AT_ONCE", 100)
+    monkeypatch.setattr(delimited, "BYTES_AT_ONCE", 100)
     Path("new.csv").write_text("Amount;Day;Code\n" + "1;03/04/2026;12\n" * 50 + "1;01/31/2026;12\n")
     assert "add --month-first" in run("predict", "m", "new.csv", "--out", "out.csv").err
     assert not Path("out.csv").exists()

@@ -12,7 +12,7 @@ import xlsxwriter
 from polars.testing import assert_frame_equal
 
 import boxwood as bw
-from boxwood.data.files import delimited, opening
+from boxwood.data.files import decoding, delimited
 
 TABLE = pl.DataFrame(
     {
@@ -122,8 +122,8 @@ def test_a_large_file_is_read_as_a_small_one_is(end, encoding, tmp_path, monkeyp
         return table.schema, table.rows(), [str(warning.message) for warning in said]
 
     small = outcome()
-    for module, name in ((opening, "SAMPLE_CHARACTERS"), (opening, "CHARACTERS_AT_ONCE"), (delimited, "BYTES_AT_ONCE")):
-        monkeypatch.setattr(module, name, 500)
+    for module in delimited, decoding:
+        monkeypatch.setattr(module, "BYTES_AT_ONCE", 500)
     assert outcome() == small
 
 

@@ -35,7 +35,6 @@ SAME = {
     "clean": CLEAN,
     "BOM": CLEAN.encode("utf-8-sig"),
     "UTF-16": CLEAN.encode("utf-16"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "tabs": CLEAN.replace(",", "\t"),
@@ -66,6 +65,7 @@ def test_the_same_table_however_it_was_saved(read, content):
 @pytest.mark.parametrize(
     ("content", "said"),
     [
+        (CLEAN.encode("cp1252"), "read as Windows-1252. If 'José' looks wrong"),
         ("Customers, March\n\n" + CLEAN, "1 line above"),
         (CLEAN + "\nSource: our records\n", "1 line below"),
         (CLEAN + "Source: our records, March\n", "1 line below"),

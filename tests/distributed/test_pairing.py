@@ -105,3 +105,11 @@ def test_a_frame_whose_partitions_dask_miscounted_is_refused(frame):
         return
     with pytest.raises(bw.BoxwoodError, match="Persist the whole frame"):
         bw.DecisionTreeClassifier().fit(X, frame["y"])
+
+
+@pytest.mark.parametrize(("kind", "target"), [(bw.DecisionTreeClassifier, "y"), (bw.DecisionTreeRegressor, "twice")])
+def test_score_compares_each_answer_with_its_own_target(frame, kind, target):
+    rows = frame.compute()
+    model = kind().fit(rows[["x"]], rows[target])
+    shuffled = merged(frame)
+    assert model.score(shuffled[["x"]], shuffled[target], shuffled["w"]) == pytest.approx(1)

@@ -49,7 +49,7 @@ def test_the_sessions_time_zone(engine, zone, kind):
     assert_agrees(*times(kind), engine, session=[f"SET TimeZone = '{zone}'"])
 
 
-@pytest.mark.parametrize("kind", ["naive", "date"])
+@pytest.mark.parametrize("kind", TIME_TYPES)
 def test_the_sessions_time_zone_in_mariadb(kind):
     assert_agrees(*times(kind), in_mariadb, session=["SET time_zone = '-05:00'"])
 

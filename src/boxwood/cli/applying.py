@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import boxwood
 from boxwood.cli.console import announcing_compilation
 from boxwood.cli.preparing import rows_with_a_target
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError
 
 if TYPE_CHECKING:
@@ -19,12 +19,14 @@ if TYPE_CHECKING:
 
 
 @contextmanager
-def applying(model: Path, data: Path, spelling: Spelling) -> Iterator[tuple[Any, "TableFile", "pl.DataFrame"]]:
-    """The model, the file, and the model's columns of it."""
+def applying(
+    model: Path, data: Path, options: ReadOptions, keeps_rows: bool = False
+) -> Iterator[tuple[Any, "TableFile", "pl.DataFrame"]]:
+    """The model, the file, and the model's columns of it. With `keeps_rows`, the rows are those of `predict`."""
     from boxwood.data.files.opening import open_table
 
     estimator = boxwood.load(model)
-    file = open_table(data, spelling, estimator.schema_)
+    file = open_table(data, options, estimator.schema_, keeps_rows=keeps_rows)
     with columns_for(estimator, file) as table:
         yield estimator, file, table
 
@@ -37,13 +39,14 @@ def row_of(table: "pl.DataFrame", row: int) -> "pl.DataFrame":
 
 def with_target(estimator: Any, file: "TableFile", table: "pl.DataFrame", target: str | None) -> tuple[Any, Any]:
     """The rows that have a true value, and those values. Labels that were text in training are read as text."""
-    from boxwood.data.schema import Column, ColumnKind, Schema
+    from boxwood.data.schema import Column, ColumnKind
 
     if not (target := target or next(map(str, estimator.schema_.targets or ()), None)):
         raise BoxwoodError("the model does not know its target's name. Add --target COL.")
     labels = tuple(estimator.plain_labels())
-    others = {0: Column(ColumnKind.CATEGORY, labels)} if labels and isinstance(labels[0], str) else {}
-    truth = file.typed_for(Schema(1, (target,), others, habits=estimator.schema_.habits))
+    kind = ColumnKind.BOOLEAN if labels and isinstance(labels[0], bool) else ColumnKind.NUMBER
+    column = Column(ColumnKind.CATEGORY, labels) if labels and isinstance(labels[0], str) else Column(kind)
+    truth = file.typed_for(estimator.schema_.with_one_column(target, column))
     table = rows_with_a_target(table.with_columns(truth), target, file.title)
     return table, table[target]
 

@@ -10,7 +10,7 @@ from boxwood.cli.choosing import check_column_choices
 from boxwood.cli.console import announcing_compilation, progress
 from boxwood.cli.options import AsJson, Data, Ignore, Keep, Target, TaskChoice, reads_a_file
 from boxwood.cli.preparing import Task, fewest_in_leaf, read_problem
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError
 
 MOST_ROWS, FEWEST_SAMPLED, MOST_CELLS = 20_000, 2_000, 1_000_000
@@ -19,7 +19,7 @@ MOST_ROWS, FEWEST_SAMPLED, MOST_CELLS = 20_000, 2_000, 1_000_000
 @reads_a_file
 def compare(
     data: Data,
-    spelling: Spelling,
+    options: ReadOptions,
     target: Target,
     task: TaskChoice = None,
     rows: Annotated[
@@ -38,7 +38,7 @@ def compare(
     from boxwood.exports.standings import describe_standings
 
     check_column_choices(target, ignore or [], keep or [])
-    X, y, task, left_out, *_ = read_problem(data, target, task, ignore or [], keep or [], spelling)
+    X, y, task, left_out, *_ = read_problem(data, target, task, ignore or [], keep or [], options)
     n_given, n_used = len(X), min(len(X), rows or max(FEWEST_SAMPLED, min(MOST_ROWS, MOST_CELLS // X.width)))
     if n_used < n_given:
         chosen = np.sort(np.random.RandomState(0).permutation(n_given)[:n_used])

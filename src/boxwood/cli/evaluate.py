@@ -5,13 +5,15 @@ import json
 import boxwood
 from boxwood.cli.applying import applying, with_target
 from boxwood.cli.options import AsJson, Data, LaterTarget, Model, reads_a_file
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 
 
 @reads_a_file
-def evaluate(model: Model, data: Data, spelling: Spelling, target: LaterTarget = None, as_json: AsJson = False) -> None:
+def evaluate(
+    model: Model, data: Data, options: ReadOptions, target: LaterTarget = None, as_json: AsJson = False
+) -> None:
     """Score a model on a table, and show which leaves have drifted."""
-    with applying(model, data, spelling) as (estimator, file, table):
+    with applying(model, data, options) as (estimator, file, table):
         result = boxwood.evaluate(estimator, *with_target(estimator, file, table, target))
     if as_json:
         print(

@@ -7,7 +7,7 @@ import typer
 import boxwood
 from boxwood.cli.applying import applying, row_of
 from boxwood.cli.options import Data, Model, reads_a_file
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 
 WAYS_SHOWN = 3
 
@@ -16,12 +16,12 @@ WAYS_SHOWN = 3
 def explain(
     model: Model,
     data: Data,
-    spelling: Spelling,
+    options: ReadOptions,
     row: Annotated[int, typer.Option(min=0, metavar="N", help="Which row. The first below the header is 0.")] = 0,
     lock: Annotated[list[str] | None, typer.Option(metavar="COL", help="Suggest no change to this column.")] = None,
 ) -> None:
     """Say why one row got its prediction, and what would change it."""
-    with applying(model, data, spelling) as (estimator, _, table):
+    with applying(model, data, options, keeps_rows=True) as (estimator, _, table):
         one = row_of(table, row)
         text = f"Row {row}. {boxwood.explain(estimator, one)[0]}"
         if hasattr(estimator, "tree_") and hasattr(estimator, "classes_"):

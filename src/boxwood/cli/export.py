@@ -11,7 +11,7 @@ import boxwood
 from boxwood.cli.applying import applying, row_of, with_target
 from boxwood.cli.console import announcing_compilation, notice
 from boxwood.cli.options import LaterTarget, Model, check_destination, reads_a_file
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError
 
 
@@ -28,7 +28,7 @@ class Format(StrEnum):
 @reads_a_file
 def export(
     model: Model,
-    spelling: Spelling,
+    options: ReadOptions,
     to: Annotated[Format, typer.Option(help="What to write.")],
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
     table: Annotated[str, typer.Option(metavar="NAME", help="For SQL: the table to select from.")] = "data",
@@ -65,7 +65,7 @@ def export(
     }
     with announcing_compilation():
         written = (
-            _picture(model, to, data, spelling, target, row, leaves) if is_picture else writers[to](boxwood.load(model))
+            _picture(model, to, data, options, target, row, leaves) if is_picture else writers[to](boxwood.load(model))
         )
     content = written.encode() if isinstance(written, str) else written
     if out is None:
@@ -80,7 +80,7 @@ def _picture(
     model: Path,
     kind: str,
     data: Path | None,
-    spelling: Spelling,
+    options: ReadOptions,
     target: str | None,
     row: int | None,
     leaves: int | None,
@@ -89,7 +89,7 @@ def _picture(
 
     if data is None:
         return rendered(boxwood.plot_tree(boxwood.load(model), max_leaves=leaves), kind)
-    with applying(model, data, spelling) as (estimator, file, table):
+    with applying(model, data, options) as (estimator, file, table):
         X, y = with_target(estimator, file, table, target)
         marked = None if row is None else row_of(table, row)
         return rendered(boxwood.plot_tree(estimator, X, y, highlight=marked, max_leaves=leaves), kind)

@@ -2,7 +2,7 @@
 
 import json
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,7 +14,7 @@ from boxwood.cli.console import announcing_compilation, notice, progress
 from boxwood.cli.options import AsJson, Cluster, Data, Ignore, Keep, Target, TaskChoice, check_destination, reads_a_file
 from boxwood.cli.preparing import Problem, read_problem
 from boxwood.cli.steering import cost_table, root_forcer
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.memory import check_room
 
@@ -26,7 +26,7 @@ BYTES_PER_CELL, BYTES_PER_ROW = 20, 100  # what fitting and scoring take beside 
 @reads_a_file
 def fit(
     data: Data,
-    spelling: Spelling,
+    options: ReadOptions,
     target: Target,
     model: Annotated[Learner | None, typer.Option(help="The learner. [default: compact; on a cluster, cart]")] = None,
     leaves: Annotated[
@@ -67,8 +67,8 @@ def fit(
         raise BoxwoodError(f"{'--trace' if show_trace else '--force-root'} needs all rows here, so not --cluster.")
     if cluster and model not in (None, Learner.CART, Learner.FOREST):
         raise BoxwoodError(f"--cluster takes --model cart or forest, not {model}.")
-    with _opened(cluster, data, target, task, ignore or [], keep or [], spelling) as (problem, frame):
-        X, y, task, left_out, habits, n_rows = problem
+    with _opened(cluster, data, target, task, ignore or [], keep or [], options) as (problem, frame):
+        X, y, task, left_out, n_rows = problem
         model = model or (Learner.CART if cluster else default_learner(task, settings or []))
         cost_matrix = cost_table(costs, y, task) if costs else None
         estimator = estimator_for(model, task, leaves, splits, cost_matrix, n_rows, settings or [])
@@ -88,7 +88,6 @@ def fit(
 
     from boxwood.exports.scores import describe_score
 
-    estimator.schema_ = replace(estimator.schema_, habits=habits)
     if out is not None:
         boxwood.save(estimator, out)
     if as_json:

@@ -5,19 +5,19 @@ import warnings
 from dataclasses import asdict
 
 from boxwood.cli.options import AsJson, Data, reads_a_file
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError, BoxwoodWarning, counted
 
 
 @reads_a_file
-def inspect(data: Data, spelling: Spelling, as_json: AsJson = False) -> None:
+def inspect(data: Data, options: ReadOptions, as_json: AsJson = False) -> None:
     """Show how a file is read: each column's kind and missing cells, and the lines skipped."""
     from boxwood.data.files.inspection import inspected
     from boxwood.data.files.opening import open_table
     from boxwood.exports.wording import aligned, printable
 
     with warnings.catch_warnings(record=True, action="always", category=BoxwoodWarning) as said:
-        file = open_table(data, spelling, verbatim=True)
+        file = open_table(data, options, verbatim=True)
         columns = inspected(file)
     notices = [str(warning.message) for warning in said]
     if as_json:

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from boxwood.cli.preparing import Task
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError
 
 Data = Annotated[
@@ -31,34 +31,33 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 
 _READING_OPTIONS = {
     "text": Annotated[list[str] | None, typer.Option(metavar="COL", help="Read this column as categories.")],
+    "number": Annotated[list[str] | None, typer.Option(metavar="COL", help="Read this column as numbers.")],
     "missing": Annotated[
-        list[str] | None, typer.Option(metavar="WORD", help="A further word that means a missing value.")
+        list[str] | None, typer.Option(metavar="WORD", help="A further word or code for a missing value.")
     ],
-    "decimal": Annotated[
-        str | None, typer.Option(metavar="MARK", help="The decimal mark, where the file leaves it open.")
-    ],
-    "day_first": Annotated[
-        bool | None,
-        typer.Option("--day-first/--month-first", help="How to read 03/04/2026, where the file leaves it open."),
-    ],
+    "decimal": Annotated[str | None, typer.Option(metavar="MARK", help="The decimal mark: a point or a comma.")],
+    "day_first": Annotated[bool | None, typer.Option("--day-first/--month-first", help="How to read 03/04/2026.")],
+    "sep": Annotated[str | None, typer.Option(metavar="MARK", help="The mark between cells, or tab or space.")],
+    "skip": Annotated[int | None, typer.Option(min=0, metavar="N", help="The lines or rows above the table.")],
+    "encoding": Annotated[str | None, typer.Option(metavar="NAME", help="Such as windows-1250 or gbk.")],
     "sheet": Annotated[str | None, typer.Option(metavar="NAME", help="A workbook's sheet, by name or counted from 1.")],
     "header": Annotated[bool | None, typer.Option("--header/--no-header", help="Whether the first row holds names.")],
 }
 
 
 def reads_a_file(verb: Callable[..., None]) -> Callable[..., None]:
-    """Give a verb the options about reading in place of its parameter `spelling`."""
-    own = [parameter for parameter in inspect.signature(verb).parameters.values() if parameter.name != "spelling"]
-    is_for_a_model = own[0].annotation is Model  # which knows its columns of text
+    """Give a verb the options about reading in place of its parameter `options`."""
+    own = [parameter for parameter in inspect.signature(verb).parameters.values() if parameter.name != "options"]
+    is_for_a_model = own[0].annotation is Model  # which knows what its columns hold
     added = [
         inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=option)
         for name, option in _READING_OPTIONS.items()
-        if not (is_for_a_model and name == "text")
+        if not (is_for_a_model and name in ("text", "number"))
     ]
 
     def run(**given: Any) -> None:
         settled = {option.name: value for option in added if (value := given.pop(option.name)) is not None}
-        verb(spelling=Spelling(**settled), **given)
+        verb(options=ReadOptions(**settled), **given)
 
     run.__name__, run.__doc__ = verb.__name__, verb.__doc__
     run.__signature__ = inspect.Signature(own + added)  # type: ignore[attr-defined]

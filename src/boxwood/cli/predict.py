@@ -15,7 +15,7 @@ from boxwood.cli.applying import columns_for
 from boxwood.cli.cluster import in_order, joined
 from boxwood.cli.console import announcing_compilation, notice
 from boxwood.cli.options import Cluster, Data, Model, check_destination, reads_a_file
-from boxwood.data.habits import Spelling
+from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError, counted, notify
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 def predict(
     model: Model,
     data: Data,
-    spelling: Spelling,
+    options: ReadOptions,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, as CSV or .parquet.")] = None,
     cluster: Cluster = None,
 ) -> None:
@@ -47,7 +47,7 @@ def predict(
         nullcontext(sys.stdout.buffer) if out is None else replacing(out) as stream,
         announcing_compilation(),
     ):
-        parts = _Predictions(estimator, open_in_parts(data, spelling, estimator.schema_), client)
+        parts = _Predictions(estimator, open_in_parts(data, options, estimator.schema_), client)
         (write_parquet if suffix in (".parquet", ".pq") else write_csv)(parts, stream)
     if out is not None:
         notice(f"Wrote {counted(parts.n_rows, 'prediction')} to {out}.")

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from boxwood.cli.console import notice
-from boxwood.data.habits import Habits, Spelling
+from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError, counted
 
 if TYPE_CHECKING:
@@ -24,23 +24,21 @@ class Problem(NamedTuple):
     y: "pl.Series"
     task: Task
     left_out: dict[str, str]  # the ID-like columns, with the reasons
-    habits: Habits
     n_rows: int
 
 
 def read_problem(
-    data: Path, target: str, task: Task | None, ignored: list[str], kept: list[str], spelling: Spelling
+    data: Path, target: str, task: Task | None, ignored: list[str], kept: list[str], options: ReadOptions
 ) -> Problem:
     from boxwood.data.files.opening import open_table
 
-    file = open_table(data, spelling)
+    file = open_table(data, options)
     target, names = chosen_columns(file, target, ignored)
-    table, habits = file.typed([*names, target])
-    table = rows_with_a_target(table, target, file.title)
+    table = rows_with_a_target(file.typed([*names, target]), target, file.title)
     left_out = identifiers(table, names, file.find(kept))
     X, y = table[[name for name in names if name not in left_out]], table[target]
     task = task or task_of(y, len(y), is_part=False)
-    return Problem(X, as_labels(y, task), task, left_out, habits, len(y))
+    return Problem(X, as_labels(y, task), task, left_out, len(y))
 
 
 def chosen_columns(file: "TableFile", target: str, ignored: list[str]) -> tuple[str, list[str]]:

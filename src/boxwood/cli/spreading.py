@@ -23,12 +23,13 @@ from boxwood.cli.preparing import (
     task_of,
     with_values,
 )
-from boxwood.data.encoding import learn_table
+from boxwood.data.dialect import FileDialect, ReadOptions
 from boxwood.data.files.opening import is_parquet, open_in_parts
 from boxwood.data.files.parquet import ParquetTable, Slice
+from boxwood.data.files.spooling import spool
 from boxwood.data.files.table import TableFile
-from boxwood.data.habits import Habits, Spelling
-from boxwood.data.schema import Column, ColumnKind
+from boxwood.data.sources import source_of
+from boxwood.data.table import with_dialect
 from boxwood.errors import BoxwoodError, BoxwoodWarning
 from boxwood.estimators.validation import Validation, validate_on
 from boxwood.growing.summed.blocks import tickets
@@ -44,16 +45,17 @@ IS_HELD_OUT = "__boxwood_held_out__"
 class _Reader:
     """Of the rows that have a target."""
 
-    spelling: Spelling
+    options: ReadOptions
+    dialect: FileDialect
     target: str
     label_type: Any = None
     held_out_share: float = 0.0
 
     def typed(self, part: Slice, names: list[str]) -> pl.DataFrame:
         cells = part.read([*dict.fromkeys([*names, self.target])])
-        spelling = replace(self.spelling, text=[name for name in self.spelling.text if name in cells.columns])
-        file = TableFile(str(part.path), cells, spelling, frozenset(cells.columns))
-        return with_values(file.typed(cells.columns)[0], self.target)
+        options = replace(self.options, text=[name for name in self.options.text if name in cells.columns])
+        file = TableFile(str(part.path), cells, options, declared=frozenset(cells.columns))
+        return with_values(file.typed(cells.columns), self.target)
 
     def labels(self, part: Slice) -> tuple[int, pl.Series]:
         values = self.typed(part, [])[self.target]
@@ -63,7 +65,8 @@ class _Reader:
         table = self.typed(place[0], [name for name in columns if name != IS_HELD_OUT])
         is_held_out = tickets(HELD_OUT_SEED, place[1], len(table)) < self.held_out_share
         target = table[self.target].cast(self.label_type)
-        return table.with_columns(target, pl.Series(IS_HELD_OUT, is_held_out))[columns].to_pandas()
+        table = table.with_columns(target, pl.Series(IS_HELD_OUT, is_held_out))[columns]
+        return with_dialect(table, self.dialect).to_pandas()
 
 
 class _Partitions:
@@ -78,29 +81,30 @@ class _Partitions:
 
 @contextmanager
 def spread_problem(
-    address: str, data: Path, target: str, task: Task | None, ignored: list[str], kept: list[str], spelling: Spelling
+    address: str, data: Path, target: str, task: Task | None, ignored: list[str], kept: list[str], options: ReadOptions
 ) -> Iterator[tuple[Problem, Any]]:
     """A problem whose X has only the first rows and whose y has some distinct values, and the whole Dask frame."""
     if address != LOCAL and not is_parquet(data):
         raise BoxwoodError(f"A cluster's workers read Parquet, and {data} is not. Convert it, or use --cluster local.")
-    parts = open_in_parts(data, spelling, None)
-    first = [next(parts)]
-    while sum(len(part.cells) for part in first) < ROWS_TO_JUDGE_COLUMNS and (part := next(parts, None)):
-        first.append(part)
-    file = replace(first[0], cells=pl.concat(part.cells for part in first))
+    parts = open_in_parts(data, options, None)
+    file = next(parts)
     target, names = chosen_columns(file, target, ignored)
-    head, habits = file.typed([*names, target])
-    left_out = identifiers(head, names, file.find(kept))
-    head = head.drop(left_out)
-
-    with joined(address) as client, tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, joined(address) as client:
         import dask
         import dask.dataframe as dd
 
-        reader = _Reader(replace(spelling, text=file.find(spelling.text)), target)
-        if not is_parquet(data):
-            data, reader = _as_parquet(head, habits, parts, Path(folder)), _Reader(Spelling(), target)
+        if is_parquet(data) and not options.number:
+            dialect = file.typed([*names, target]).dialect
+            reader = _Reader(replace(options, text=file.find(options.text)), dialect, target)
+        elif address == LOCAL:
+            data, dialect = spool(itertools.chain([file], parts), [*names, target], Path(folder))
+            reader = _Reader(ReadOptions(), dialect, target)
+        else:
+            raise BoxwoodError("A cluster's workers take Parquet's types as they are, so leave out --number.")
         slices = ParquetTable(data).slices()
+        head = _first_rows(reader, slices, names)
+        left_out = identifiers(head, names, file.find(kept))
+        head = head.drop(left_out)
         counts, labels = zip(*client.gather(client.map(reader.labels, slices, pure=False)), strict=True)
         say_dropped(sum(part.n_rows for part in slices), n_rows := sum(counts), target, file.title)
         values = pl.concat(labels).unique()
@@ -112,27 +116,21 @@ def spread_problem(
         with dask.config.set({"dataframe.convert-string": False}):  # it would make text of booleans that have gaps
             meta = read((slices[0]._replace(n_rows=0), 0))
             frame = dd.from_map(read, places, meta=meta, enforce_metadata=False)
-            yield Problem(head.drop(target), values, task, left_out, habits, n_rows), frame
+            yield Problem(head.drop(target), values, task, left_out, n_rows), frame
 
 
-def _as_parquet(head: pl.DataFrame, habits: Habits, rest: Iterator[TableFile], folder: Path) -> Path:
-    """Later parts are read as the first was, just as a later file is for a model."""
-    schema, table = replace(learn_table(head)[1], habits=habits), head
-    for number in itertools.count():
-        table.write_parquet(folder / f"{number:09}.parquet", compression="lz4")
-        if (part := next(rest, None)) is None:
-            break
-        table = part.typed_for(schema)
-        for index in (index for index, own in schema.others.items() if own.kind == ColumnKind.CATEGORY):
-            levels = (*schema.others[index].levels, *table[:, index].drop_nulls().unique().sort())
-            schema.others[index] = Column(ColumnKind.CATEGORY, tuple(dict.fromkeys(levels)))
-    return folder
+def _first_rows(reader: _Reader, slices: list[Slice], names: list[str]) -> pl.DataFrame:
+    starts = itertools.accumulate((part.n_rows for part in slices), initial=0)
+    first = [part for part, start in zip(slices, starts, strict=False) if start < ROWS_TO_JUDGE_COLUMNS]
+    return with_dialect(pl.concat(reader.typed(part, names) for part in first), reader.dialect)
 
 
 def fit_and_score(model: Any, frame: Any, problem: Problem, step: Callable[[], None]) -> Validation | None:
     """The score is that of a second fit, without a sample of the rows."""
     names, target = problem.X.columns, problem.y.name
     model.fit(frame[names], frame[target])
+    dialect = source_of(problem.X).dialect.of_columns([*names, target])  # no partition has the target's notation
+    model.schema_ = replace(model.schema_, dialect=dialect)
     step()
     held_out = frame[frame[IS_HELD_OUT]].compute()
     if not 1 < len(held_out) < problem.n_rows:

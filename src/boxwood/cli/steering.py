@@ -38,7 +38,7 @@ def cost_table(given: list[str], y: "pl.Series", task: Task) -> Any:
 
 def root_forcer(given: str, X: "pl.DataFrame", y: "pl.Series") -> Callable[[Any, Any], Any]:
     """A function of a fitted model and the weights that it was fitted with. Categories are parted by commas."""
-    from boxwood.data.files.words import spelled_as
+    from boxwood.data.categories import spelled_as
 
     column, cut = (given, "") if given in X.columns or "=" not in given else given.rsplit("=", 1)
     if not cut and column != given:

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.data.schema import ColumnKind
+from boxwood.data.schema import LEVELLED, ColumnKind
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.hashing import number_values
@@ -20,6 +20,7 @@ COUNTING_RANGE = 1 << 16
 # Starting a Polars query takes about as long as coding this many cells in Python.
 FEWEST_ROWS_FOR_POLARS = 1500
 _NULL_TYPES = {"NoneType", "NAType", "NaTType"}
+_KINDS_BY_UNIT = {"Y": ColumnKind.DATE, "M": ColumnKind.MONTH, "W": ColumnKind.DATE, "D": ColumnKind.DATE}
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Cells:
     values: Array
     codes: Ints | None = None
     gaps: Flags | None = None  # missing cells, where the values' own type cannot show them
+    is_zone_aware: bool = False  # then the values are in UTC
 
     def __len__(self) -> int:
         return len(self.values if self.codes is None else self.codes)
@@ -120,20 +122,45 @@ def library_of(thing: object) -> str:
 
 
 def cells_of(column: Any) -> Cells:
+    """Of a column to split on, in which times of day and pandas' months are ordered."""
+    cells = labels_of(column)
+    if cells.kind not in LEVELLED or cells.values.dtype != object or not len(cells.values):
+        return cells
+    first = cells.values[0 if cells.gaps is None else cells.gaps.argmin()]
+    if not isinstance(first, datetime.time) and type(first).__name__ != "Period":
+        return cells
+    coded = cells.coded()
+    return _from_times_or_periods(coded.values.tolist(), coded.row_codes) or cells
+
+
+def labels_of(column: Any) -> Cells:
+    """Of a target, whose objects must come back as they were given."""
     if isinstance(column, np.ndarray):
         return _from_numpy(column)
     return _from_pandas(column) if library_of(column) == "pandas" else _from_polars(column)
 
 
+def _from_times_or_periods(distinct: list[Any], codes: Ints) -> Cells | None:
+    if all(isinstance(value, datetime.time) for value in distinct):
+        day = datetime.datetime.min
+        since_midnight = [datetime.datetime.combine(day, time, None) - day for time in distinct]
+        return Cells(ColumnKind.TIME, np.array([*since_midnight, None], "m8[us]")[codes])
+    for unit in "MD":
+        if all(getattr(value, "freqstr", None) == unit for value in distinct):
+            return _from_numpy(np.array([*(period.ordinal for period in distinct), None], f"M8[{unit}]")[codes])
+    return None
+
+
 def _from_numpy(values: Array) -> Cells:
     match values.dtype.kind:
-        case "f" | "i" | "u" | "m":
+        case "f" | "i" | "u":
             return Cells(ColumnKind.NUMBER, values)
+        case "m":
+            return Cells(ColumnKind.DURATION, values)
         case "b":
             return Cells(ColumnKind.BOOLEAN, values)
         case "M":
-            in_days = np.datetime_data(values.dtype)[0] in "YMWD"
-            return Cells(ColumnKind.DATE if in_days else ColumnKind.DATETIME, values)
+            return Cells(_KINDS_BY_UNIT.get(np.datetime_data(values.dtype)[0], ColumnKind.DATETIME), values)
         case "U" | "S":
             return Cells(ColumnKind.CATEGORY, values)
         case "O" | "T":
@@ -157,7 +184,8 @@ def _from_objects(values: Array) -> Cells:
 
     if all_are(datetime.date, np.datetime64):
         moments = np.array([None if gap else _in_utc(value) for value, gap in zip(values, gaps, strict=True)], "M8[us]")
-        return _from_numpy(moments.astype("M8[D]") if types == {datetime.date} else moments)
+        cells = _from_numpy(moments.astype("M8[D]") if types == {datetime.date} else moments)
+        return replace(cells, is_zone_aware=any(getattr(value, "tzinfo", None) for value in values[~gaps]))
     if all_are(datetime.timedelta, np.timedelta64):
         return _from_numpy(np.where(gaps, None, values).astype("m8[us]"))  # type: ignore[call-overload]
     if all_are(bool, np.bool_):
@@ -203,7 +231,7 @@ def _from_pandas(series: Any) -> Cells:
         cells = _from_numpy(series.to_numpy(dtype.numpy_dtype, na_value=dtype.numpy_dtype.type(0)))
         return replace(cells, gaps=series.isna().to_numpy() | cells.missing())
     if isinstance(dtype, pd.DatetimeTZDtype):
-        return _from_numpy(series.dt.tz_convert(None).to_numpy())
+        return replace(_from_numpy(series.dt.tz_convert(None).to_numpy()), is_zone_aware=True)
     return _from_objects(series.to_numpy(object))
 
 
@@ -211,6 +239,11 @@ def _from_polars(series: Any) -> Cells:
     import polars as pl
 
     dtype = series.dtype
+    if isinstance(dtype, pl.BaseExtension):
+        from boxwood.data.arrow import from_extension
+
+        values, are_months = from_extension(series)
+        return _from_numpy(values.to_numpy().astype("M8[M]")) if are_months else _from_polars(values)
     if isinstance(dtype, pl.Enum):
         return Cells(ColumnKind.ORDERED, dtype.categories.to_numpy(), _polars_codes(series))
     if isinstance(dtype, pl.String | pl.Categorical):
@@ -220,7 +253,9 @@ def _from_polars(series: Any) -> Cells:
     if dtype.is_decimal() or isinstance(dtype, pl.Null | pl.Int128):
         series = series.cast(pl.Float64)
     elif isinstance(dtype, pl.Time):
-        series = series.cast(pl.Duration("ns"))
+        return Cells(ColumnKind.TIME, series.cast(pl.Duration("ns")).to_numpy())
+    elif getattr(dtype, "time_zone", None):
+        return replace(_from_numpy(series.to_numpy()), is_zone_aware=True)
     elif series.has_nulls() and (dtype.is_integer() or dtype == pl.Boolean):
         return replace(_from_numpy(series.fill_null(strategy="zero").to_numpy()), gaps=series.is_null().to_numpy())
     return _from_numpy(series.to_numpy())

@@ -2,13 +2,17 @@
 
 import warnings
 from collections import Counter
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxwood.data.cells import Cells
-from boxwood.data.limits import MOST_CATEGORIES, MOST_COLUMNS, MOST_ROWS, check_limit
-from boxwood.data.schema import LEVELLED, NUMBERS, TEMPORAL, Column, ColumnKind, Schema, Value, plain_value
+from boxwood.data.columns import blank_missing_codes, encode_column, learn_column
+from boxwood.data.dialect import PERCENT_SIGN, UNKNOWN_DIALECT, FileDialect
+from boxwood.data.limits import MOST_COLUMNS, MOST_ROWS, check_limit
+from boxwood.data.percentages import on_trained_scale
+from boxwood.data.schema import IN_SECONDS, NUMBERS, TEMPORAL, ColumnKind, Schema, Value, plain_value
 from boxwood.data.sources import Source, source_of
 from boxwood.errors import BoxwoodError, BoxwoodWarning, counted, listed, notify, suggestion
 from boxwood.runtime.arrays import Array, Floats, Ints
@@ -18,7 +22,7 @@ from boxwood.runtime.threads import run_tasks, thread_count
 EXACT_INTEGERS = 2**53
 # From this many rows, columns are encoded side by side. Below, a frame's plain numbers are taken all at once.
 ROWS_FOR_THREADS = 20_000
-_TRUTH = {"true": 1.0, "false": 0.0}
+ROWS_FOR_EXTENTS = 256
 
 
 class Encoded(NamedTuple):
@@ -42,26 +46,31 @@ class UnseenCategories(BoxwoodWarning):
         return f"Categories that training never saw go the way of missing values: {'; '.join(parts)}."
 
 
-def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1) -> tuple[Any, Schema]:
-    """The encoded table (a contiguous float array, or CSC) and its schema."""
+def learn_table(
+    X: Any, categorical_features: Any = None, n_jobs: int | None = 1, targets: tuple[Value, ...] | None = None
+) -> tuple[Any, Schema]:
+    """The encoded table (a contiguous float array, or CSC) and its schema. `targets` are the names of y's columns."""
     if isinstance(X, Encoded) and X.schema:
-        return X.table, X.schema
+        return X.table, replace(X.schema, targets=targets)
     source = source_of(X)
     n_rows, width = source.shape
     check_limit(n_rows, MOST_ROWS, "The table has {} rows", "Fit a sample of them, or a Dask frame.")
     check_limit(width, MOST_COLUMNS, "The table has {} columns", "Drop the empty ones, or hash them into fewer.")
     forced = _chosen_columns(categorical_features, source)
-    plain = Schema(width, source.names)
+    dialect = source.dialect.of_columns([*(source.names or ()), *(targets or ())])
+    plain = Schema(width, source.names, targets=targets, dialect=dialect)
     if source.library == "sparse":
         if forced:
             raise BoxwoodError("A sparse matrix cannot have categorical_features. Pass a frame or a dense array.")
         check_limit(source.data.nnz + width, MOST_ROWS, "The table has {} stored cells", "Fit a sample of its rows.")
         return _canonical(source.data.tocsc(), source.data), plain
-    if not forced and (numbers := source.numbers()) is not None:
+    percents = _percent_columns(source.names, dialect)
+    if not (forced or percents or dialect.missing) and (numbers := source.numbers()) is not None:
         if _has_huge_integers(numbers):
             for index in range(width):
                 _notice_merged_integers(Cells(ColumnKind.NUMBER, numbers[:, index]), plain.name(index))
-        return _as_floats(numbers), plain
+        table = _as_floats(numbers)
+        return table, _with_extents(plain, table)
 
     check_room(8 * n_rows * width, "Encoding the table")
     table = np.empty((n_rows, width), order="F")
@@ -69,23 +78,35 @@ def learn_table(X: Any, categorical_features: Any = None, n_jobs: int | None = 1
 
     def learn(_: int, index: int) -> None:
         cells = source.cells(index)
-        if index in forced or cells.kind in LEVELLED:
-            kind = ColumnKind.CATEGORY if index in forced else cells.kind
-            cells = cells if kind == ColumnKind.ORDERED else cells.sorted()
-            cure = "Drop it, if it only identifies a row."
-            check_limit(len(cells.values), MOST_CATEGORIES, f"Column {plain.name(index)!r} has {{}} categories", cure)
-            columns[index] = Column(kind, tuple(dict.fromkeys(map(plain_value, cells.values))))
-        else:
-            columns[index] = Column(ColumnKind.DATE if _is_whole_days(cells) else cells.kind)
-            if _has_huge_integers(cells.values):
-                with_integers[index] = cells
-        _encode(cells, columns[index], plain.name(index), table[:, index])
+        columns[index] = learn_column(cells, plain.name(index), plain.notation(index), index in forced, table[:, index])
+        if not columns[index].levels and _has_huge_integers(cells.values):
+            with_integers[index] = cells
 
-    done = _copy_numbers(source, {index: index for index in range(width) if index not in forced}, table, True)
+    special = forced | percents
+    done = _copy_numbers(source, {index: index for index in range(width) if index not in special}, table, True)
     run_tasks(learn, (index for index in range(width) if index not in done), _threads(n_rows, n_jobs))
     for index in sorted(with_integers):
         _notice_merged_integers(with_integers[index], plain.name(index))
-    return table, Schema(width, source.names, {i: column for i, column in enumerate(columns) if column != NUMBERS})
+    schema = replace(plain, others={index: column for index, column in enumerate(columns) if column is not NUMBERS})
+    blank_missing_codes(table, schema, range(width))
+    return table, _with_extents(schema, table)
+
+
+def _percent_columns(names: tuple[Value, ...] | None, dialect: FileDialect) -> set[int]:
+    if not dialect.columns:
+        return set()
+    return {index for index, name in enumerate(names or ()) if dialect.notation(name).unit == PERCENT_SIGN}
+
+
+def _with_extents(schema: Schema, table: Array) -> Schema:
+    if schema.names is None:
+        return schema
+    sample = table[:: 1 + len(table) // ROWS_FOR_EXTENTS]
+    extents = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)], np.float64)
+    for index, column in schema.others.items():
+        if column.kind in TEMPORAL:
+            extents[:, index] = np.fmin.reduce(table[:, index]), np.fmax.reduce(table[:, index])
+    return replace(schema, extents=extents)
 
 
 def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -> Any:
@@ -95,10 +116,13 @@ def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -
     source = source_of(X)
     places = match_names(source.names, source.shape[1], schema)
     if source.library == "sparse":
-        if schema.kinds - {ColumnKind.BOOLEAN}:
+        if schema.kinds - {ColumnKind.BOOLEAN, ColumnKind.PERCENT, *IN_SECONDS}:
             raise BoxwoodError("This model has categories or dates, which a sparse matrix cannot hold.")
-        return _canonical(source.data.tocsr(), source.data)
-    if places is None and not schema.others and (numbers := source.numbers()) is not None:
+        rows = _canonical(source.data.tocsr(), source.data)
+        return encode_table(rows.toarray(), schema, wanted, n_jobs) if schema.dialect.missing else rows
+    dialect = source.dialect
+    is_plain = not (schema.others or schema.dialect.missing or _percent_columns(source.names, dialect))
+    if places is None and is_plain and (numbers := source.numbers()) is not None:
         return _as_floats(numbers)
 
     n_rows = source.shape[0]
@@ -107,44 +131,27 @@ def encode_table(X: Any, schema: Schema, wanted: Ints, n_jobs: int | None = 1) -
 
     def encode(_: int, place: int) -> None:
         index = int(wanted[place])
-        column = schema.column(index)
         cells = source.cells(index if places is None else places[index])
-        unseen[place] = _encode(cells, column, schema.name(index), table[:, place])
+        unseen[place] = encode_column(cells, schema, index, table[:, place])
 
     numeric = ((place, index) for place, index in enumerate(wanted.tolist()) if index not in schema.others)
     done = _copy_numbers(source, {places[index] if places else index: place for place, index in numeric}, table, False)
     run_tasks(encode, (place for place in range(len(wanted)) if place not in done), _threads(n_rows, n_jobs))
+    blank_missing_codes(table, schema, wanted.tolist())
+    if dialect is not UNKNOWN_DIALECT:
+        _bring_to_scale(table, dialect, schema, wanted)
     if any(unseen):
         counts = {schema.name(index): own for index, own in zip(wanted.tolist(), unseen, strict=True) if own}
         warnings.warn(UnseenCategories(counts), stacklevel=2)
     return table
 
 
-def encode_value(value: Any, schema: Schema, index: int) -> float:
-    """One value that a person gave for a column."""
-    column, name, value = schema.column(index), schema.name(index), plain_value(value)
-    if column.kind not in LEVELLED:
-        return _parse(value, column.kind, name)
-    if value not in column.code_of:
-        raise BoxwoodError(f"Column {name!r} has no category {value!r}. {suggestion(value, column.levels)}")
-    return column.code_of[value]
-
-
-def decode_value(cell: float, column: Column) -> Any:
-    if cell != cell:
-        return None
-    if column.kind in TEMPORAL:
-        moment = np.datetime64(int(cell), "us")
-        return (
-            moment.astype("M8[D]") if column.kind == ColumnKind.DATE and moment == moment.astype("M8[D]") else moment
-        ).item()
-    return (
-        column.levels[int(cell)]
-        if column.kind in LEVELLED
-        else bool(cell)
-        if column.kind == ColumnKind.BOOLEAN
-        else float(cell)
-    )
+def _bring_to_scale(table: Floats, dialect: FileDialect, schema: Schema, wanted: Ints) -> None:
+    """For a table that was read from a file without the model."""
+    for place, index in enumerate(wanted.tolist()):
+        has_sign = dialect.notation(schema.name(index)).unit == PERCENT_SIGN
+        if has_sign or schema.column(index).kind == ColumnKind.PERCENT:
+            table[:, place] = on_trained_scale(table[:, place], has_sign, dialect.sheet is not None, schema, index)
 
 
 def _copy_numbers(source: Source, homes: dict[int, int], table: Floats, is_careful: bool) -> set[int]:
@@ -197,6 +204,11 @@ def _chosen_columns(choice: Any, source: Source) -> set[int]:
     columns = set()
     for item in chosen:
         if type(item) is int and 0 <= item < width:
+            if source.names is not None and item in source.names and source.names[item] != item:
+                raise BoxwoodError(
+                    f"In categorical_features, {item} could be the column named {item}, or the column at that "
+                    f"position, which is {source.names[item]!r}. Give a flag for each column, or name them with text."
+                )
             columns.add(item)
         elif source.names is not None and item in source.names:
             columns.add(source.names.index(item))
@@ -222,50 +234,6 @@ def match_names(names: tuple[Value, ...] | None, width: int, schema: Schema) -> 
             + (f" Columns that the model does not know: {listed(spare)}." if spare else "")
         )
     return [place_of[name] for name in schema.names]
-
-
-def _encode(cells: Cells, column: Column, name: Value, out: Floats) -> Counter[Value] | None:
-    """Returns how many rows have each unseen category."""
-    if column.kind not in LEVELLED and cells.kind not in LEVELLED:
-        if (cells.kind in TEMPORAL) != (column.kind in TEMPORAL) and not cells.missing().all():
-            raise BoxwoodError(f"Column {name!r} held a {column.kind} in training, but holds a {cells.kind} here.")
-        try:
-            out[:] = cells.floats()
-        except (TypeError, OverflowError) as error:
-            raise TypeError(f"Column {name!r} holds a value that cannot be used: {error}") from error
-        return None
-
-    cells = cells.coded()
-    if column.kind not in LEVELLED:
-        cells = cells.sorted()  # a category that no row has need not parse
-        by_code = [_parse(plain_value(value), column.kind, name) for value in cells.values]
-    else:
-        by_code = [column.code_of.get(plain_value(value), np.nan) for value in cells.values]
-    lookup = np.array([*by_code, np.nan])
-    lookup.take(cells.row_codes, out=out, mode="wrap")
-    unknown = np.isnan(lookup)
-    unknown[-1] = False
-    if column.kind not in LEVELLED or not unknown.any():
-        return None
-    codes, counts = np.unique(cells.row_codes[unknown[cells.row_codes]], return_counts=True)
-    return Counter(dict(zip(map(plain_value, cells.values[codes]), counts.tolist(), strict=True)))
-
-
-def _parse(value: Value, kind: ColumnKind, name: Value) -> float:
-    """A category or a piece of text, where training had numbers, booleans or dates."""
-    try:
-        if kind in TEMPORAL:
-            return float(Cells(kind, np.array([str(value)], "M8[us]")).floats()[0])
-        return _TRUTH[text] if kind == ColumnKind.BOOLEAN and (text := str(value).lower()) in _TRUTH else float(value)
-    except ValueError:
-        raise BoxwoodError(f"Column {name!r} held a {kind} in training, but here it holds {value!r}.") from None
-
-
-def _is_whole_days(cells: Cells) -> bool:
-    """pandas has no type for dates without times."""
-    return cells.kind == ColumnKind.DATETIME and bool(
-        ((cells.values.astype("M8[D]") == cells.values) | cells.missing()).all()
-    )
 
 
 def _has_huge_integers(values: Array) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from boxwood.data.cells import Cells, cells_of, library_of
+from boxwood.data.dialect import PANDAS_ATTRIBUTE, UNKNOWN_DIALECT, FileDialect
 from boxwood.data.schema import ColumnKind, Value, plain_value
 from boxwood.errors import BoxwoodError, listed
 from boxwood.runtime.arrays import Array, Flags
@@ -25,6 +26,15 @@ class Source:
     @property
     def shape(self) -> tuple[int, int]:
         return self.data.shape  # type: ignore[no-any-return]
+
+    @property
+    def dialect(self) -> FileDialect:
+        """Of the file that the table was read from, if `read_table` made it."""
+        if self.library == "pandas" and (written := self.data.attrs.get(PANDAS_ATTRIBUTE)):
+            import msgspec
+
+            return msgspec.json.decode(written, type=FileDialect)
+        return getattr(self.data, "dialect", UNKNOWN_DIALECT) if self.library == "polars" else UNKNOWN_DIALECT
 
     def cells(self, index: int) -> Cells:
         if self.library == "pandas":
@@ -87,10 +97,9 @@ def native(thing: Any) -> Any:
     if type(thing).__name__ == "LazyFrame":
         return thing.collect()
     if hasattr(thing, "__arrow_c_stream__") or hasattr(thing, "__arrow_c_array__"):
-        import polars as pl
+        from boxwood.data.arrow import from_arrow
 
-        series = pl.Series(thing)
-        return _with_arrow_order(series.struct.unnest(), thing) if series.dtype == pl.Struct else series
+        return from_arrow(thing)
     try:
         array = np.asarray(thing)
     except ValueError as error:
@@ -99,15 +108,16 @@ def native(thing: Any) -> Any:
     return np.array(thing, object) if array.dtype.kind in "US" and isinstance(thing, list | tuple) else array
 
 
-def _with_arrow_order(frame: Any, arrow: Any) -> Any:
-    """Polars reads every Arrow dictionary as unordered."""
-    import polars as pl
-
-    for field in arrow.schema if type(arrow).__module__.startswith("pyarrow") else ():
-        if getattr(field.type, "ordered", False) and frame.schema[field.name] == pl.Categorical:
-            levels = arrow[field.name].unique().dictionary.to_pylist()
-            frame = frame.with_columns(frame[field.name].cast(pl.Enum(levels)))
-    return frame
+def check_row_order(X: Any, **columns: Any) -> None:
+    """Rows are paired by position. A pandas index can show that only one side was shuffled or sorted."""
+    for name, column in columns.items() if library_of(X) == "pandas" else ():
+        if library_of(column) != "pandas" or len(column) != len(X) or X.index.equals(column.index):
+            continue
+        if X.index.isin(column.index).all() and column.index.isin(X.index).all():
+            raise BoxwoodError(
+                f"X and {name} have the same index in different orders, so their rows would be paired wrongly. Pass "
+                f"{name}.loc[X.index] to pair them by index, or {name}.to_numpy() to pair them by position."
+            )
 
 
 def rows_of(table: Any, chosen: Flags) -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.data.cells import Cells, cells_of, library_of
+from boxwood.data.cells import Cells, labels_of, library_of
 from boxwood.data.limits import MOST_CLASSES, check_limit
 from boxwood.data.schema import LEVELLED, TEMPORAL, Value, plain_value
 from boxwood.data.sources import is_sparse, native
@@ -29,7 +29,7 @@ def target_columns(y: Any, n_rows: int) -> list[Cells]:
         columns = [column for _, column in data.items()]
     else:
         columns = data.get_columns() if library_of(data) else data.T
-    targets = [cells_of(column) for column in columns]
+    targets = [labels_of(column) for column in columns]
     for cells in targets:
         _refuse_rows(cells.missing(), "missing (NaN or None)")
     return targets

@@ -3,9 +3,12 @@
 from collections.abc import Callable
 from typing import Any
 
+import dask
+import numpy as np
 import pandas as pd
 
-from boxwood.distributed.graphs import shared
+from boxwood.distributed.graphs import later, shared
+from boxwood.distributed.pairing import TARGET, WEIGHT, paired
 from boxwood.runtime.arrays import Array
 
 
@@ -14,6 +17,19 @@ def lazily(answer: Callable[[Any], Array], frame: Any, example: Array, columns: 
     meta = _labelled(example[:0], frame._meta.index, columns)
     job = shared((answer, example[:0], columns))
     return frame.map_partitions(_answered, job, meta=meta, enforce_metadata=False)
+
+
+def targets_and_answers(predict: Callable[[Any], Array], X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
+    """Each row's target, answer and weight, in memory. Computed one by one, they could come in different orders."""
+    rows, job = paired(X, y, weight), shared(predict)
+    filled = [part for part, length in zip(rows.partitions, rows.lengths, strict=True) if length]
+    found = pd.concat(dask.compute(*(later(_beside_target, part, job) for part in filled)))
+    return np.asarray(found[TARGET]), np.asarray(found["prediction"]), found.get(WEIGHT)
+
+
+def _beside_target(part: Any, predict: Callable[[Any], Array]) -> Any:
+    added = [name for name in (TARGET, WEIGHT) if name in part.columns]
+    return part[added].assign(prediction=predict(part.drop(columns=added)))
 
 
 def _answered(part: Any, job: tuple[Callable[[Any], Array], Array, Any]) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.data.cells import Cells
+from boxwood.data.columns import categories
 from boxwood.data.encoding import learn_table
 from boxwood.data.schema import LEVELLED, NUMBERS, TEMPORAL, Column, ColumnKind, Schema, Value
 from boxwood.data.targets import encode_amounts, encode_labels, target_columns
@@ -40,8 +41,9 @@ class Survey(NamedTuple):
             [labels], [classes] = _labels_for_both(self.classes, other.classes)
             totals = np.bincount(labels, np.concatenate((self.totals, other.totals))).astype(np.float64)
         ends = np.concatenate((self.ends, other.ends))
+        others = {index: own for index, own in sorted(columns.items()) if own != NUMBERS}
         return Survey(
-            replace(self.schema, others={index: own for index, own in sorted(columns.items()) if own != NUMBERS}),
+            replace(self.schema, others=others, extents=_extents_of_both(self.schema, other.schema)),
             [_union(*pair, self.most_values) for pair in zip(self.distinct, other.distinct, strict=True)],
             self.has_missing | other.has_missing,
             self.has_values | other.has_values,
@@ -91,6 +93,12 @@ def _union(own: Floats | None, other: Floats | None, most: int) -> Floats | None
     return None if both is None or len(both) > most else both
 
 
+def _extents_of_both(own: Schema, other: Schema) -> Floats | None:
+    if own.extents is None or other.extents is None:
+        return None
+    return np.array([np.fmin(own.extents[0], other.extents[0]), np.fmax(own.extents[1], other.extents[1])])
+
+
 def _labels_for_both(own: Array, other: Array) -> tuple[Any, list[Array]]:
     is_alike = (own.dtype.kind in "iuf") == (other.dtype.kind in "iuf")
     both = np.concatenate((own, other), dtype=None if is_alike else object)
@@ -105,12 +113,15 @@ def _column_for_both(first: Survey, second: Survey, index: int) -> Column:
         return own
     if not first.has_values[index]:
         return other
-    if own.kind == other.kind == ColumnKind.CATEGORY:
-        levels = Cells(own.kind, np.array([*own.levels, *other.levels], object)).sorted().values
+    # Bands were given their order by their names, so it is worked out again for those of both.
+    if all(column.kind == ColumnKind.CATEGORY or column == categories(column.levels) for column in (own, other)):
+        both = Cells(ColumnKind.CATEGORY, np.array([*own.levels, *other.levels], object))
+        levels = tuple(both.sorted().values.tolist())
         _check_count(len(levels), name)
-        return Column(own.kind, tuple(levels.tolist()))
+        return Column(own.kind, levels) if own.kind == other.kind == ColumnKind.CATEGORY else categories(levels)
     if own.kind in TEMPORAL and other.kind in TEMPORAL:
-        return Column(ColumnKind.DATETIME)
+        kind = ColumnKind.DATETIME if ColumnKind.DATETIME in (own.kind, other.kind) else ColumnKind.DATE
+        return Column(kind, is_zone_aware=own.is_zone_aware or other.is_zone_aware)
     if not {own.kind, other.kind} & {*LEVELLED, *TEMPORAL}:
         return NUMBERS
     holds = "other ordered categories" if own.kind == other.kind else f"a {own.kind}"

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
-from boxwood.data.encoding import encode_value
+from boxwood.data.columns import encode_value
 from boxwood.data.schema import ColumnKind
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.base import fitted_tree

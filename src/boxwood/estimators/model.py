@@ -2,7 +2,6 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -11,6 +10,7 @@ from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from boxwood.data.encoding import Encoded, encode_table, learn_table
 from boxwood.data.schema import LEVELLED, Schema, Value, plain_value
+from boxwood.data.sources import check_row_order
 from boxwood.data.targets import (
     checked_weights,
     class_weights,
@@ -24,6 +24,7 @@ from boxwood.data.targets import (
 from boxwood.errors import BoxwoodError, suggestion
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.parameters import PARAMETERS, Allowed, check_parameters
+from boxwood.estimators.scoring import PairedScoreMixin
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.threads import thread_count
@@ -78,12 +79,14 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
     def _learn_sample(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
         """The rows that count, their classes, and the encoded table of all rows."""
         self.check_parameters()
-        table, schema = learn_table(X, self.categorical_features, self.n_jobs)
+        check_row_order(X, y=y, sample_weight=sample_weight)
+        table, schema = learn_table(X, self.categorical_features, self.n_jobs, target_names(y))
         sample, classes = self._weighted_sample(table, schema, y, sample_weight, is_fitted=False)
-        return replace(sample, schema=replace(schema, targets=target_names(y))), classes, table
+        return sample, classes, table
 
     def sample_for(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, int]:
         """Rows encoded as this fitted model knows them, and how many were given."""
+        check_row_order(X, y=y, sample_weight=sample_weight)
         table = self._encoded(X, np.arange(self.n_features_in_))
         table = table if isinstance(table, np.ndarray) else table.tocsc()
         sample = self._weighted_sample(table, self.schema_, y, sample_weight, is_fitted=True)[0]
@@ -184,7 +187,7 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return tags
 
 
-class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
+class Classifier(PairedScoreMixin, ClassifierMixin, Model):  # type: ignore[misc]
     @abstractmethod
     def _shares(self, X: Any) -> Floats:
         """Probabilities, as rows by outputs by classes."""
@@ -249,7 +252,7 @@ class Classifier(ClassifierMixin, Model):  # type: ignore[misc]
         return tags
 
 
-class Regressor(RegressorMixin, Model):  # type: ignore[misc]
+class Regressor(PairedScoreMixin, RegressorMixin, Model):  # type: ignore[misc]
     def _sample(
         self, table: Any, schema: Schema, y: Any, weight: Floats | None, is_fitted: bool
     ) -> tuple[Sample, list[Array]]:

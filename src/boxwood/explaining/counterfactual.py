@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.data.encoding import Encoded, decode_value
+from boxwood.data.columns import decode_value
+from boxwood.data.encoding import Encoded
 from boxwood.data.schema import Schema, Value, plain_value
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.base import fitted_tree

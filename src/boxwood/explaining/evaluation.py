@@ -8,6 +8,7 @@ import polars as pl
 
 from boxwood.data.encoding import Encoded
 from boxwood.data.schema import plain_value
+from boxwood.data.sources import check_row_order
 from boxwood.data.targets import checked_weights, cost_matrix, encode_amounts, encode_labels, target_columns
 from boxwood.errors import BoxwoodError, counted
 from boxwood.estimators.base import TreeModel
@@ -59,6 +60,7 @@ def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluatio
     if not isinstance(model, Model):
         raise BoxwoodError(f"Expected a Boxwood model, but got a {type(model).__name__}. See from_sklearn.")
     table = model.dense_table(X)
+    check_row_order(X, y=y, sample_weight=sample_weight)
     columns, weight = target_columns(y, len(table)), checked_weights(sample_weight, len(table))
     if model.n_outputs_ > 1 or len(columns) > 1:
         raise BoxwoodError("evaluate takes one output.")

@@ -5,7 +5,8 @@ from decimal import Decimal
 
 import numpy as np
 
-from boxwood.data.schema import TEMPORAL, ColumnKind, Schema
+from boxwood.data.columns import months_of
+from boxwood.data.schema import IN_SECONDS, NUMERIC, TEMPORAL, ColumnKind, Schema
 from boxwood.growing.cut_points import DAY, SECOND
 from boxwood.runtime.arrays import Floats
 from boxwood.tree.predicates import Among, Test, Within, columns_in, values_of
@@ -14,6 +15,8 @@ from boxwood.tree.structure import Kind, Tree
 STEPS = {
     ColumnKind.DATE: DAY,
     ColumnKind.DATETIME: SECOND,
+    ColumnKind.TIME: 1.0,
+    ColumnKind.DURATION: 1.0,
     ColumnKind.BOOLEAN: 1.0,
     ColumnKind.ORDERED: 1.0,
     ColumnKind.RANKED: 1.0,
@@ -51,7 +54,7 @@ class Mover:
 
     def size(self, old: Floats, new: Floats) -> float:
         def of_column(index: int) -> float:
-            is_measured = self.schema.column(index).kind in (ColumnKind.NUMBER, *TEMPORAL) and not math.isnan(
+            is_measured = self.schema.column(index).kind in (*NUMERIC, *TEMPORAL, *IN_SECONDS) and not math.isnan(
                 old[index]
             )
             return float(abs(new[index] - old[index]) / self.scale[index]) if is_measured else 1.0
@@ -86,6 +89,9 @@ class Mover:
         is_whole = test.subject in self.whole and (math.isnan(value) or value % 1 == 0)
         step = STEPS.get(self.schema.column(test.subject).kind, 1.0 if is_whole else None)
         options = [(math.floor(edge / step) + rises) * step] if step else []
+        if self.schema.column(test.subject).kind == ColumnKind.MONTH:
+            month = months_of(np.array([edge]))[0] + int(rises)
+            options = [float(month.astype("M8[us]").astype(np.int64))]
         if rises:  # one more in the digit after the threshold's last, or as little as stays inside
             exact = Decimal(repr(edge))
             options += [float(exact + Decimal(1).scaleb(min(int(exact.as_tuple().exponent), 0) - 1))]

@@ -14,7 +14,7 @@ from boxwood.runtime.memory import check_room
 from boxwood.runtime.threads import map_tasks
 
 MAGIC = b"BOXWOOD\0"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # Magic, format version, packed size, unpacked size. A SHA-256 of these and the payload follows.
 HEADER = struct.Struct("<8sIQQ")
 DIGEST_SIZE = 32

@@ -6,13 +6,14 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 
-from boxwood.data.habits import Habits
+from boxwood.data.dialect import UNKNOWN_DIALECT, FileDialect
 from boxwood.data.limits import MOST_COLUMNS
 from boxwood.data.schema import LEVELLED, Column, ColumnKind, Schema, plain_value
 from boxwood.errors import BoxwoodError, ModelFileError
 from boxwood.estimators.catalogue import ESTIMATORS
 from boxwood.estimators.model import Classifier, Model
 from boxwood.exports.container import read_container, write_container
+from boxwood.exports.migration import StoredHabits, migrated
 from boxwood.exports.packing import Packed, pack_array, pack_value, unpack_array, unpack_value
 from boxwood.runtime.threads import map_tasks, thread_count
 from boxwood.tree.checks import MalformedTreeError, check_tree
@@ -26,6 +27,7 @@ class StoredColumn(msgspec.Struct, forbid_unknown_fields=True):
     index: int
     kind: ColumnKind
     levels: list[Any]
+    is_zone_aware: bool = False
 
 
 class StoredSchema(msgspec.Struct, forbid_unknown_fields=True):
@@ -33,7 +35,10 @@ class StoredSchema(msgspec.Struct, forbid_unknown_fields=True):
     names: list[Any] | None
     others: list[StoredColumn]
     targets: list[Any] | None
-    habits: Habits = Habits()
+    dialect: FileDialect = UNKNOWN_DIALECT
+    extents: Packed | None = None
+    percent_points: bool = True  # formats 1 and 2 have no such key
+    habits: StoredHabits | None = None  # only in format 2
 
 
 class StoredModel(msgspec.Struct, forbid_unknown_fields=True):
@@ -85,8 +90,15 @@ def _store_schema(schema: Schema) -> StoredSchema:
     def values(items: tuple[Any, ...] | None) -> Any:
         return None if items is None else pack_value(list(items))
 
-    others = [StoredColumn(index, column.kind, values(column.levels)) for index, column in schema.others.items()]
-    return StoredSchema(schema.width, values(schema.names), others, values(schema.targets), schema.habits)
+    return StoredSchema(
+        width=schema.width,
+        names=values(schema.names),
+        others=[StoredColumn(at, own.kind, values(own.levels), own.is_zone_aware) for at, own in schema.others.items()],
+        targets=values(schema.targets),
+        dialect=schema.dialect,
+        extents=None if schema.extents is None else pack_array(schema.extents),
+        percent_points=schema.percent_points,
+    )
 
 
 def _store_tree(tree: Tree) -> dict[str, Packed]:
@@ -120,12 +132,28 @@ def _restore_schema(stored: StoredSchema) -> Schema:
     def values(items: list[Any] | None) -> Any:
         return None if items is None else tuple(map(plain_value, unpack_value(items)))
 
-    others = {column.index: Column(column.kind, values(column.levels)) for column in stored.others}
+    others = {
+        column.index: Column(column.kind, values(column.levels), column.is_zone_aware) for column in stored.others
+    }
     if not all(0 <= index < stored.width for index in others):
         raise ValueError("a column is out of range")
     if stored.names is not None and len(set(values(stored.names))) != stored.width:
         raise ValueError("its columns and their names do not match")
-    return Schema(stored.width, values(stored.names), others, values(stored.targets), stored.habits)
+    extents = None if stored.extents is None else unpack_array(stored.extents, np.float64, 2)
+    if extents is not None and extents.shape != (2, stored.width):
+        raise ValueError("its columns and their extents do not match")
+    if stored.dialect.encoding is not None:
+        "".encode(stored.dialect.encoding)  # raises a LookupError for one that does not exist
+    schema = Schema(
+        width=stored.width,
+        names=values(stored.names),
+        others=others,
+        targets=values(stored.targets),
+        dialect=stored.dialect,
+        extents=extents,
+        percent_points=stored.percent_points,
+    )
+    return schema if stored.habits is None else migrated(schema, stored.habits)
 
 
 def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:

@@ -7,51 +7,18 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from boxwood.data.schema import TEMPORAL
 from boxwood.exports.deployable import TIE_SCALE, Deployable, blend_shares, deployable, written_sum
+from boxwood.exports.python_readers import Readers, literal
 from boxwood.tree.predicates import Among, Cascade, Subject, Test, cascade_of, tests_at
 from boxwood.tree.structure import Tree
-
-_READERS = {
-    "_number": '''
-def _number(value):
-    """A missing value becomes NaN."""
-    if str(value) in ("None", "<NA>", "NaT"):
-        return float("nan")
-    return float({"true": 1, "false": 0}.get(str(value).lower(), value))
-''',
-    "_moment": '''
-def _moment(value):
-    """Microseconds since 1970. A time without a zone is in UTC."""
-    if str(value) in ("None", "<NA>", "NaT", "nan"):
-        return float("nan")
-    moment = datetime.datetime.fromisoformat(str(value))
-    moment = moment if moment.tzinfo else moment.replace(tzinfo=datetime.timezone.utc)
-    return (moment - datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)) // datetime.timedelta(microseconds=1)
-''',
-    "_category": '''
-def _category(value, known):
-    """A missing or unknown one becomes None."""
-    return value if value in known else None
-''',
-}
 
 
 def export_python(model: Any) -> str:
     """Source that defines `predict(row)` over a dict by column name and, for a classifier, `predict_proba(row)`."""
     found = deployable(model, "Python")
     writer = _Writer(found)
-    readers = {
-        name: source
-        for name, source in _READERS.items()
-        if any(read.startswith(name) for read in writer.reads.values())
-    }
     heading = '"""A Boxwood model. A row is a dict by column name, with None for a missing value."""\n'
-    return "\n".join([heading + "\nimport datetime\n" * ("_moment" in readers), *readers.values(), *writer.lines(), ""])
-
-
-def _literal(value: Any) -> str:
-    return repr(value) if not isinstance(value, float) or math.isfinite(value) else f'float("{value}")'
+    return "\n".join([heading, *writer.readers.source(), *writer.lines(), ""])
 
 
 def _variable(name: Any, column: int) -> str:
@@ -64,15 +31,8 @@ class _Writer:
     def __init__(self, model: Deployable) -> None:
         self.model, schema = model, model.schema
         self.names = {column: _variable(schema.name(column), column) for column in model.used_columns.tolist()}
-        self.reads = {}
-        for column in self.names:
-            about, cell = schema.column(column), f"row[{_literal(schema.name(column))}]"
-            reader = "_moment" if about.kind in TEMPORAL else "_number"
-            self.reads[column] = (
-                f"_category({cell}, {self._set(column, range(len(about.levels)))})"
-                if about.levels
-                else f"{reader}({cell})"
-            )
+        self.readers = Readers(schema)
+        self.reads = {at: self.readers.call(at, f"row[{literal(schema.name(at))}]") for at in self.names}
 
     def lines(self) -> Iterator[str]:
         model, arguments = self.model, ", ".join(self.names.values())
@@ -82,7 +42,7 @@ class _Writer:
             answers = tree.decisions[:, 0] if model.labels else model.values(tree)[:, 0]
             shown = [model.labels[at] for at in answers] if model.labels else answers.tolist()
             yield from ["", "def predict(row):", *reading]
-            yield from self._cascade(cascade_of(tree, answers), lambda node: _literal(shown[node]), "    ")
+            yield from self._cascade(cascade_of(tree, answers), lambda node: literal(shown[node]), "    ")
             if not model.labels:
                 return
             yield ""
@@ -94,7 +54,7 @@ class _Writer:
         if not model.labels:
             yield "    return sum(_answer[0] / len(_answers) for _answer in _answers)"
             return
-        yield f"    _labels = [{', '.join(map(_literal, model.labels))}]"
+        yield f"    _labels = [{', '.join(map(literal, model.labels))}]"
         yield "    return {_label: sum(_shares) / len(_answers) for _label, _shares in zip(_labels, zip(*_answers))}"
         if not model.is_plain_tree:
             yield from ["", "", "def predict(row):", "    shares = predict_proba(row)"]
@@ -129,7 +89,7 @@ class _Writer:
 
     def _set(self, column: int, codes: Any) -> str:
         levels = self.model.schema.column(column).levels
-        return "{" + ", ".join(_literal(levels[code]) for code in sorted(codes)) + "}" if codes else "()"
+        return "{" + ", ".join(literal(levels[code]) for code in sorted(codes)) + "}" if codes else "()"
 
     def _operand(self, subject: Subject) -> str:
         return self.names[subject] if isinstance(subject, int) else written_sum(subject, self._operand, repr)
@@ -146,7 +106,7 @@ class _Writer:
             return f"{operand} {'not in' if test.missing else 'in'} {self._set(test.subject, test.codes)}"
         if test.is_only_missing:
             return self._is_missing(test.subject) if test.missing else "False"
-        above, up_to = test.above, _literal(math.inf if test.up_to is None else test.up_to)
+        above, up_to = test.above, literal(math.inf if test.up_to is None else test.up_to)
         inside = f"{operand} <= {up_to}"
         if above is not None:
             inside = f"{operand} > {above!r}" if test.up_to is None else f"{above!r} < {inside}"

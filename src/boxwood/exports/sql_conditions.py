@@ -43,6 +43,10 @@ class Conditions:
             return Operand(dialect.exact_text.format(raw))
         if level_types and float not in level_types:
             return Operand(raw)
+        if column.is_zone_aware and dialect.name == "mysql":
+            # No expression tells a TIMESTAMP, which MySQL shows in the session's zone, from a DATETIME.
+            microseconds = f"UNIX_TIMESTAMP({raw}) * 1000000"
+            return Operand(f"TIMESTAMPADD(MICROSECOND, {microseconds}, TIMESTAMP '1970-01-01 00:00:00')")
         if column.kind in TEMPORAL:
             return Operand(dialect.utc_timestamp.format(raw))
         if column.kind == ColumnKind.BOOLEAN:

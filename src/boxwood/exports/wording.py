@@ -5,10 +5,11 @@ import math
 import operator
 import re
 from collections.abc import Sequence
+from decimal import Decimal
 
 import numpy as np
 
-from boxwood.data.schema import TEMPORAL, Column, ColumnKind, Schema, plain_value
+from boxwood.data.schema import IN_SECONDS, TEMPORAL, Column, ColumnKind, Schema, plain_value
 from boxwood.tree.conditions import Branch, Condition, InRange, InSet, Term
 from boxwood.tree.predicates import Test, Within
 
@@ -61,12 +62,40 @@ def either(words: Sequence[str], joiner: str = "or") -> str:
 def _limit(value: float, column: Column) -> str:
     if column.kind == ColumnKind.ORDERED and 0 <= value < len(column.levels):
         return _level(column.levels[math.floor(value)])
-    if column.kind not in TEMPORAL or not abs(value) < 2**62:
+    if not abs(value) < 2**62:
         return number(value)
-    moment = np.datetime64(math.floor(value), "us")
-    if moment == moment.astype("M8[D]") and column.kind == ColumnKind.DATE:
-        return str(moment.astype("M8[D]"))
+    if column.kind == ColumnKind.PERCENT:
+        return f"{_digits(value).scaleb(2):f}%"
+    if column.kind in IN_SECONDS:
+        return _time(value, column.kind)
+    return _moment(value, column.kind) if column.kind in TEMPORAL else number(value)
+
+
+def _digits(value: float) -> Decimal:
+    return Decimal(number(float(value)))
+
+
+def _moment(microseconds: float, kind: ColumnKind) -> str:
+    moment = np.datetime64(math.floor(microseconds), "us")
+    month, day = moment.astype("M8[M]"), moment.astype("M8[D]")
+    if kind == ColumnKind.MONTH and (moment == month or moment + 1 == month + 1):
+        return str(month)
+    if kind != ColumnKind.DATETIME and moment == day:
+        return str(day)
     return f"{moment.item() if isinstance(moment.item(), datetime.datetime) else moment} UTC"
+
+
+def _time(value: float, kind: ColumnKind) -> str:
+    """17:05 for a time of day; 1:30:00, or 2 days 1:30:00, for a duration."""
+    all_minutes, seconds = divmod(abs(_digits(value)), 60)
+    hours, minutes = divmod(int(all_minutes), 60)
+    sign, in_seconds = "-" if value < 0 else "", f":{'0' if seconds < 10 else ''}{seconds:f}"
+    if kind == ColumnKind.TIME:
+        return f"{sign}{hours:02}:{minutes:02}{in_seconds if seconds else ''}"
+    if hours < 48 or value < 0:
+        return f"{sign}{hours}:{minutes:02}{in_seconds}"
+    days, hours = divmod(hours, 24)
+    return f"{days} days {hours}:{minutes:02}{in_seconds}" if hours or minutes or seconds else f"{days} days"
 
 
 def _measured_from(name: str, origin: float) -> str:
@@ -137,15 +166,11 @@ def describe_test(test: Test, schema: Schema) -> str:
 
 
 def describe_cell(cell: float, column: Column) -> str:
-    if cell != cell or column.kind in TEMPORAL:
-        return "missing" if cell != cell else _limit(cell, column)
-    return (
-        str(bool(cell)).lower()
-        if column.kind == ColumnKind.BOOLEAN
-        else _level(column.levels[int(cell)])
-        if column.levels
-        else number(float(cell))
-    )
+    if cell != cell:
+        return "missing"
+    if column.kind == ColumnKind.BOOLEAN:
+        return str(bool(cell)).lower()
+    return _level(column.levels[int(cell)]) if column.levels else _limit(float(cell), column)
 
 
 def aligned(rows: list[list[str]], to_the_left: Sequence[int] = (0,)) -> str:

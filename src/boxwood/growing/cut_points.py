@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 
+from boxwood.data.columns import month_ends, months_of
 from boxwood.data.schema import ColumnKind, Schema
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import kernel
@@ -21,7 +22,14 @@ DAY, HOUR, MINUTE, SECOND = 86_400e6, 3_600e6, 60e6, 1e6
 def cut_points(schema: Schema, columns: Ints, low: Floats, high: Floats) -> Floats:
     """A threshold for each gap, in the terms of its column."""
     points = short_decimals(low, high)
-    for kind, rounder in ((ColumnKind.DATE, middle_days), (ColumnKind.DATETIME, round_moments)):
+    rounders = {
+        ColumnKind.DATE: middle_days,
+        ColumnKind.DATETIME: round_moments,
+        ColumnKind.MONTH: middle_months,
+        ColumnKind.TIME: round_seconds,
+        ColumnKind.DURATION: round_seconds,
+    }
+    for kind, rounder in rounders.items():
         if kind in schema.kinds:
             these = schema.has_kind(kind)[columns]
             points[these] = rounder(low[these], high[these])
@@ -75,6 +83,23 @@ def round_moments(low: Floats, high: Floats) -> Floats:
         fits = (np.abs(moment - middle) <= 0.25 * (high - low)) & (moment < high)
         found[fits] = moment[fits]
     return found
+
+
+def round_seconds(low: Floats, high: Floats) -> Floats:
+    """The same for gaps in seconds."""
+    found = short_decimals(low, high)
+    is_wide = np.isfinite(high - low) & (high - low >= 1)
+    seconds = round_moments(low[is_wide] * SECOND, high[is_wide] * SECOND) / SECOND
+    found[is_wide] = np.where((low[is_wide] <= seconds) & (seconds < high[is_wide]), seconds, found[is_wide])
+    return found
+
+
+def middle_months(low: Floats, high: Floats) -> Floats:
+    """The end of a month, so that any of its days goes the way of the month."""
+    first, last = months_of(low), months_of(high)
+    middle = first + (last - first - 1) // 2
+    ends = month_ends(middle.astype("M8[us]").view(np.int64).astype(np.float64))
+    return np.where((low <= ends) & (ends < high), ends, low)
 
 
 def middle_days(low: Floats, high: Floats) -> Floats:

@@ -9,10 +9,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, ListedColormap, Normalize, to_hex
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 from sklearn.base import is_classifier
 
-from boxwood.data.encoding import decode_value, learn_table
-from boxwood.data.schema import TEMPORAL, Column, ColumnKind, Schema
+from boxwood.data.columns import decode_value, month_ends
+from boxwood.data.encoding import learn_table
+from boxwood.data.schema import IN_SECONDS, TEMPORAL, Column, ColumnKind, Schema
 from boxwood.data.sources import source_of
 from boxwood.data.targets import encode_amounts, encode_labels, target_columns, target_names
 from boxwood.errors import BoxwoodError
@@ -135,7 +137,9 @@ def _like(X: Any, grid: Floats, schema: Schema) -> Any:
     """Encoded rows as a table of X's own library, since the estimator may be anyone's."""
     source, columns = source_of(X), list(grid.T)
     for at in schema.others:
-        distinct, which = np.unique(grid[:, at], return_inverse=True)
+        # The margin of an axis may pass midnight, which a time of day cannot.
+        cells = np.clip(grid[:, at], 0, 86_399) if schema.column(at).kind == ColumnKind.TIME else grid[:, at]
+        distinct, which = np.unique(cells, return_inverse=True)
         columns[at] = np.array([decode_value(cell, schema.column(at)) for cell in distinct], object)[which]
     if source.library == "polars":
         import polars as pl
@@ -160,9 +164,13 @@ def _label(drawn: Any, axis: Axis, schema: Schema, at: int) -> None:
     drawn.set_label_text(printable(schema.name(at)), parse_math=False)
     if axis.is_stepped:
         ticks = axis.steps[:: 1 + len(axis.steps) // MOST_TICKS]
-    elif column.kind in TEMPORAL:
-        unit = 86_400e6 if column.kind == ColumnKind.DATE else 1e6
+    elif column.kind in (*TEMPORAL, *IN_SECONDS):
+        unit = {ColumnKind.DATE: 86_400e6, ColumnKind.DATETIME: 1e6}.get(column.kind, 1.0)
         ticks = np.unique(np.round(np.quantile(axis.steps, [0.1, 0.37, 0.63, 0.9]) / unit)) * unit
+        ticks = np.unique(month_ends(ticks)) if column.kind == ColumnKind.MONTH else ticks
+    elif column.kind == ColumnKind.PERCENT:
+        drawn.set_major_formatter(PercentFormatter(xmax=1))
+        return
     else:
         return
     texts = [describe_cell(tick, column)[:24] for tick in ticks]

@@ -92,6 +92,8 @@ def _by_value(values: Floats, found: list[Branch], about: Column) -> Spread:
 
 
 def _end(value: float, about: Column) -> str:
+    if about.kind == ColumnKind.PERCENT:
+        return f"{_end(100 * value, Column())}%"
     if about.kind != ColumnKind.NUMBER:
         return describe_cell(value, about)[:10]
     return f"{value:.0f}" if 100 <= abs(value) < 1e9 else f"{value:z.3g}"

@@ -1,149 +1,231 @@
-"""Text files with a separator between cells, read a piece at a time."""
+"""Text with a separator between cells. A file of any size is cut into blocks of whole rows, all parsed alike."""
 
-import contextlib
+import codecs
 import csv
 import io
 import itertools
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-import charset_normalizer
 import numpy as np
 import polars as pl
 
 from boxwood.data.files.layout import SAMPLE_ROWS, Layout, filled, is_note, is_remark, place_names
+from boxwood.data.files.separators import declared_separator, find_separator, split_lines
+from boxwood.data.files.trimming import BLANK_LINE
+from boxwood.data.files.writing import DEFUSED
+from boxwood.data.text.plain import Guesses
 from boxwood.errors import BoxwoodError, counted
 
-ENCODINGS = {"utf_8": "UTF-8", "ascii": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
-SEPARATORS = {",": "comma", ";": "semicolon", "\t": "tab", "|": "bar"}
-SAMPLE_CHARACTERS = 20_000
-BYTES_AT_ONCE = 1 << 20
-NOT_TEXT = "it is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV, .xlsx or .parquet."
+BYTES_AT_ONCE = 1 << 24
+COLUMNS_PER_SIZE, LARGEST_SIZE = 1000, 8
+SAMPLE_CHARACTERS, FEWEST_SAMPLE_LINES, MOST_SAMPLE_LINES = 1 << 18, 12, 10_000
+BYTES_TO_SCAN = 1 << 17  # what stays in the processor's cache
+LONGEST_CELL = (1 << 31) - 1
 
 
-def _blocks_of(path: Path) -> Iterator[bytes]:
-    """None ends inside a character."""
-    with path.open("rb") as file:
-        while block := file.read(BYTES_AT_ONCE):
-            rest = [block]
-            while rest[-1][-1] > 127 and (pair := file.read(2)):
-                rest.append(pair)
-            yield b"".join(rest)
-
-
-def encoding_of(path: Path) -> str:
-    telling = next((block for block in _blocks_of(path) if not block.isascii()), b"")
-    found = charset_normalizer.from_bytes(telling, cp_isolation=list(ENCODINGS), threshold=10).best()
-    if found is None:
-        raise BoxwoodError(NOT_TEXT)
-    return "utf_8_sig" if ENCODINGS[found.encoding] == "UTF-8" else found.encoding
-
-
-def _separator_in(sample: str) -> str:
-    if set(SEPARATORS) & set(sample) <= {","}:
-        return ","
-    import clevercsv  # slow to import
-
-    dialect = clevercsv.Detector().detect(sample.replace("\0", ""), delimiters=list(SEPARATORS))
-    return str((dialect and dialect.delimiter) or ",")
+class Block(NamedTuple):
+    content: bytes
+    offset: int
+    is_end: bool
 
 
 class Delimited:
-    def __init__(self, path: Path, encoding: str) -> None:
-        self.path, self.encoding = path, encoding
-        with path.open(encoding=encoding) as file:
-            lines, self.line_ends = list(itertools.islice(file, SAMPLE_ROWS)), file.newlines
-        sample = "".join(lines)[:SAMPLE_CHARACTERS]
-        if sample.count("\0") > len(sample) / 50:
-            raise BoxwoodError(NOT_TEXT)
-        self.separator = _separator_in(sample)
-        reader = csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
+    """Of a file in UTF-8. `records` are its first rows below the `skip` lines."""
+
+    def __init__(
+        self, path: Path, skip: int, separator: str | None, expected: Sequence[str], trained: str | None
+    ) -> None:
+        csv.field_size_limit(LONGEST_CELL)
+        self.path = path
+        with path.open(encoding="utf-8", newline="") as file:
+            start = len(codecs.BOM_UTF8) if file.read(1) == "\ufeff" else 0
+            file.seek(start)
+            start += sum(len(line.encode()) for line in itertools.islice(file, skip))
+            lines = _sample_lines(file)
+        if declared := declared_separator(lines[0]) if lines else None:
+            start += len(lines.pop(0).encode())
+        self.n_skipped = skip + bool(declared)
+        self.separator = separator or declared or find_separator(lines, expected, trained)
+        self.line_end = "\r" if lines and all(line.endswith("\r") for line in lines[: max(1, len(lines) - 1)]) else "\n"
+        reader = split_lines(lines, self.separator)
         numbered = [(record, reader.line_num) for record in reader]
-        self.records, self._lines_before = [record for record, _ in numbered], [0, *(line for _, line in numbered)]
-        self._sample, self._lines = sample, lines
+        self.records = [
+            [_as_typed(cell) for cell in record] if "'" in "".join(record) else record for record, _ in numbered
+        ]
+        line_starts = list(itertools.accumulate((len(line.encode()) for line in lines), initial=start))
+        self._record_starts = [start, *(line_starts[n_lines] for _, n_lines in numbered)]
 
-    def pieces(self, layout: Layout, size: int) -> Iterator[tuple[pl.DataFrame, bool]]:
-        """The cells as they were typed, about `size` characters at a time, and whether they are the last."""
-        line, text, quotes = self._lines_before[layout.start], "", 0
-        with self.path.open(encoding=self.encoding) as file:
-            for _ in range(line):
-                file.readline()
-            while more := file.read(size) + file.readline():
-                if text and quotes % 2 == 0 and len(more) > size:  # a short end joins on, so a footer stays whole
-                    yield self._parsed(text, layout.width, line), False
-                    line, text = line + text.count("\n"), ""
-                text, quotes = text + more, quotes + more.count('"')
-        yield self._parsed(text, layout.width, line), True
+    def estimated_rows(self) -> float:
+        return len(self.records) * self.path.stat().st_size / max(self._record_starts[-1] - self._record_starts[0], 1)
 
-    def at_once(self, layout: Layout, types: dict[int, tuple[pl.DataType, str]]) -> pl.DataFrame | None:
-        """All of a clean file, with the columns in `types` parsed, given their type and their word for a gap.
+    def has_several_blocks(self, layout: Layout) -> bool:
+        return self.path.stat().st_size > 2 * _block_size(layout)
 
-        None if the file is not that clean.
-        """
-        if self.encoding != "utf_8_sig" or self.line_ends not in ("\n", "\r\n") or self._pads_quotes(self._sample):
+    def blocks(self, layout: Layout) -> Generator[Block, None, None]:
+        offset, end = self._record_starts[layout.start], self.path.stat().st_size
+        with self.path.open("rb") as file:
+            while offset < end:
+                wanted = _block_size(layout)
+                # A short end joins on, so that a footer stays whole.
+                while (
+                    content := self._whole_rows(file, offset, wanted if end - offset > 2 * wanted else None)
+                ) is None:
+                    wanted *= 2
+                yield Block(content, offset, offset + len(content) >= end)
+                offset += len(content)
+
+    def _whole_rows(self, file: io.BufferedReader, offset: int, size: int | None) -> bytes | None:
+        """About `size` bytes, or all that are left. None if no row ends there."""
+        if size is None:
+            file.seek(offset)
+            return file.read()
+        near_end = offset + size - min(size, BYTES_TO_SCAN)
+        file.seek(near_end)
+        last = file.read(min(size, BYTES_TO_SCAN)).rfind(self.line_end.encode())
+        if last < 0:
             return None
-        names, skipped = place_names(layout.width), self._lines_before[layout.start]
+        file.seek(offset)
+        content = file.read(near_end + last + 1 - offset)
+        if b'"' not in content or _count(content, '"') % 2 == 0:
+            return content
+        # An odd quote may be the one in 5" disk. If the cut is inside quotes, a further line is swallowed too.
+        *_, last_record = split_lines([*io.StringIO(content.decode(), newline=""), "end"], self.separator)
+        return content if last_record == ["end"] else self._to_closing_quote(file, content)
+
+    def _to_closing_quote(self, file: io.BufferedReader, content: bytes) -> bytes | None:
+        rest = file.read(BYTES_TO_SCAN)
+        row_end = re.match(rb'[^"]*"(?:[^"\r\n]|"[^"]*")*(?:\r\n|\r|\n)', rest)
+        return None if row_end is None or row_end.end() == len(rest) else content + row_end[0]
+
+    def parse(self, block: Block, width: int, guesses: Guesses | None = None) -> pl.DataFrame:
+        """The cells as they were typed. Where it gives the same values, those with a guessed type come parsed."""
+        content = block.content
+        cells = None
+        if self._suits_polars(content):
+            cells = self._by_polars(content, width, guesses) if guesses else None
+            cells = self._by_polars(content, width, None) if cells is None else cells
+        if cells is None:
+            cells = pl.DataFrame(
+                list(self._checked_records(block, width)), dict.fromkeys(place_names(width), pl.String), orient="row"
+            )
+        if b"'" in content and any(b"'" + sign in content for sign in (b"=", b"+", b"-", b"@", b" ")):
+            cells = cells.with_columns(pl.col(pl.String).str.replace(DEFUSED, "$1"))
+        return cells
+
+    def _suits_polars(self, content: bytes) -> bool:
+        """It keeps the quotes of a padded cell, and sees an empty cell between two spaces."""
+        if self.separator == " ":
+            return not re.search(rb"  |^ | \r?$", content, re.MULTILINE)
+        return b'"' not in content or not (
+            content.startswith(b' "')
+            or (b' "' in content and re.search(rb'[\n%s] +"' % re.escape(self.separator.encode()), content))
+        )
+
+    def _by_polars(self, content: bytes, width: int, guesses: Guesses | None) -> pl.DataFrame | None:
+        """None if Polars refuses the block, or pads a short line, which shows in the number of separators."""
+        types: list[type[pl.DataType]] = guesses.types if guesses else [pl.String] * width
+        if pl.Int64 in types and self._has_leading_zero(content):
+            types = [pl.String if dtype is pl.Int64 else dtype for dtype in types]
+        schema = dict(zip(place_names(width), types, strict=True))
+        gaps = (
+            {name: guesses.gap for name, dtype in schema.items() if dtype is not pl.String}
+            if guesses and guesses.gap
+            else None
+        )
         try:
             cells = pl.read_csv(
-                self.path.resolve(),
-                glob=False,
+                content,
                 has_header=False,
                 separator=self.separator,
-                skip_lines=skipped,
-                schema={name: types[at][0] if at in types else pl.String for at, name in enumerate(names)},
-                null_values={names[at]: gap for at, (_, gap) in types.items() if gap} or None,
+                eol_char=self.line_end,
+                schema=schema,
+                null_values=gaps,
             )
         except pl.exceptions.PolarsError:
             return None
-        above = "".join(self._lines[:skipped]).count(self.separator)
-        return cells if self._is_regular(cells, _blocks_of(self.path), above) else None
-
-    def _pads_quotes(self, text: str) -> bool:
-        return '"' in text and f'{self.separator} "' in text
-
-    def _is_regular(self, cells: pl.DataFrame, blocks: Iterable[bytes], above: int = 0) -> bool:
-        """Polars pads a short line silently, which shows in the number of separators. Some are `above` the cells."""
         if not cells.to_series(-1).has_nulls():
+            return cells
+        between = _count(content, self.separator)
+        if b'"' in content:
+            in_cells = pl.col(pl.String).str.count_matches(self.separator, literal=True).sum()
+            between -= cells.select(pl.sum_horizontal(0, in_cells)).item()
+        return cells if between == (width - 1) * len(cells) else None
+
+    def _has_leading_zero(self, content: bytes) -> bool:
+        """Whether any cell starts as 007 does, which Polars would read as 7."""
+        codes = np.frombuffer(content, np.uint8)
+        if re.match(rb"0\d", content[:2]):
             return True
-        between, has_quotes = -above, False
-        for block in blocks:
-            between += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(self.separator)))
-            has_quotes |= b'"' in block
-        if has_quotes:
-            between -= cells.select(
-                pl.sum_horizontal(0, pl.col(str).str.count_matches(self.separator, literal=True).sum())
-            ).item()
-        return between == (cells.width - 1) * len(cells)
+        for start in range(0, len(codes), BYTES_TO_SCAN):
+            some = codes[start : start + BYTES_TO_SCAN + 2]
+            before = some[:-2]
+            starts_cell = (before == ord(self.separator)) | (before <= ord('"'))  # line ends and spaces come before it
+            if (starts_cell & (some[1:-1] == ord("0")) & (some[2:] - ord("0") < 10)).any():
+                return True
+        return False
 
-    def _parsed(self, text: str, width: int, lines_before: int) -> pl.DataFrame:
-        """Polars is fast, but refuses the quote in `5" disk`, and names no line."""
-        schema = dict.fromkeys(place_names(width), pl.String)
-        if text and not self._pads_quotes(text):
-            with contextlib.suppress(pl.exceptions.PolarsError):
-                cells = pl.read_csv(encoded := text.encode(), has_header=False, separator=self.separator, schema=schema)
-                if self._is_regular(cells, [encoded]):
-                    return cells
-        return pl.DataFrame(list(self._checked_records(text, width, lines_before)), schema=schema, orient="row")
-
-    def _checked_records(self, text: str, width: int, lines_before: int) -> Iterator[list[str | None]]:
-        """Only empty lines, and notes that no row follows, may be short."""
-        reader = csv.reader(io.StringIO(text, newline=""), delimiter=self.separator, skipinitialspace=True)
-        line, misfit, is_set_apart = lines_before + 1, "", False
+    def _checked_records(self, block: Block, width: int) -> Iterator[list[str | None]]:
+        """Polars refuses the quote in `5" disk`, and names no line. Only empty lines, and last notes, may be short."""
+        text = block.content.decode()
+        reader = split_lines(io.StringIO(text, newline=""), self.separator)
+        line, misfit, is_set_apart = 1, None, False
         for record in reader:
             if record and "\n" in record[-1] and text.endswith('"' + record[-1].replace('"', '""')):
-                raise BoxwoodError(f"a quotation mark in line {line} is never closed. Close it, or double it.")
-            if misfit or len(record) != width:
-                is_long = bool(filled(record[width:]))
-                if not misfit and (is_long or (len(record) < width and filled(record))):
-                    misfit = (
-                        f"line {line} has {counted(len(record), 'cell')}, but the table has {counted(width, 'column')}."
-                    )
-                    yield [None] * width  # sets the notes apart
+                raise BoxwoodError(
+                    f"a quotation mark in line {self._line(block, line)} is never closed. Close it, or double it."
+                )
+            is_long = bool(filled(record[width:]))
+            if not misfit and (is_long or (len(record) < width and filled(record))):
+                misfit = line, len(record)
+                yield [BLANK_LINE, *[None] * (width - 1)]  # sets the notes apart
+            if misfit and filled(record):
                 could_be_note = len(filled(record)) < 2 or is_remark(record) or is_set_apart
-                if misfit and filled(record) and (is_long or not (could_be_note and is_note(record, width))):
+                if is_long or not (could_be_note and is_note(record, width) and block.is_end):
                     raise BoxwoodError(
-                        f"{misfit} Complete the line, or put quotes around cells that contain {self.separator!r}."
+                        f"line {self._line(block, misfit[0])} has {counted(misfit[1], 'cell')}, but the table has "
+                        f"{counted(width, 'column')}. Complete the line, or put quotes around cells that contain "
+                        f"{self.separator!r}. If that is not the separator, give it with --sep (sep= in Python)."
                     )
             is_set_apart = not any(record) or (is_set_apart and bool(misfit))
+            if width > 1 and len(record) < 2 and not filled(record):
+                record = [BLANK_LINE]
             yield [cell or None for cell in record[:width]] + [None] * (width - len(record))
-            line = lines_before + reader.line_num + 1
+            line = reader.line_num + 1
+
+    def _line(self, block: Block, line_in_block: int) -> int:
+        with self.path.open("rb") as file:
+            sizes = (min(BYTES_AT_ONCE, block.offset - at) for at in range(0, block.offset, BYTES_AT_ONCE))
+            return line_in_block + sum(_count(file.read(size), self.line_end) for size in sizes)
+
+
+def _block_size(layout: Layout) -> int:
+    """A wide table has larger blocks, since each block costs something for every column."""
+    return BYTES_AT_ONCE * min(1 + layout.width // COLUMNS_PER_SIZE, LARGEST_SIZE)
+
+
+def _sample_lines(file: io.TextIOBase) -> list[str]:
+    """Enough to see the table's shape, and not ending inside quotes."""
+    lines: list[str] = []
+    size = quotes = 0
+    for line in itertools.islice(file, MOST_SAMPLE_LINES):
+        lines.append(line)
+        size, quotes = size + len(line), quotes + line.count('"')
+        has_enough = len(lines) >= SAMPLE_ROWS or (size > SAMPLE_CHARACTERS and len(lines) >= FEWEST_SAMPLE_LINES)
+        if has_enough and quotes % 2 == 0:
+            break
+    return lines
+
+
+def _as_typed(cell: str) -> str:
+    return re.sub(DEFUSED, r"\1", cell)
+
+
+def _count(content: bytes, mark: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    codes = np.frombuffer(content, np.uint8)
+    return sum(
+        int(np.count_nonzero(codes[at : at + BYTES_TO_SCAN] == ord(mark))) for at in range(0, len(codes), BYTES_TO_SCAN)
+    )

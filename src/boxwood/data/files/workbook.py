@@ -1,37 +1,78 @@
-"""Excel and OpenDocument workbooks. Their cells become text, so that a sheet is judged as a CSV file is."""
+"""Excel and OpenDocument workbooks. A cell that is a number, a date or a boolean stays one."""
 
 import datetime
-import re
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
 
+from boxwood.data.categories import spelled_as
 from boxwood.data.files.layout import place_names
-from boxwood.data.files.words import spelled_as
+from boxwood.data.files.sheet_markup import Markup, Place, markup_of
 from boxwood.errors import BoxwoodError, listed, notify, suggestion
 from boxwood.runtime.memory import check_room
 
-BYTES_PER_CELL = 48
+BYTES_PER_CELL = 96
+EXACT_INTEGERS = 2**53
+_FAMILIES = {
+    int: "number",
+    float: "number",
+    bool: "boolean",
+    datetime.date: "moment",
+    datetime.datetime: "moment",
+    datetime.time: "length",
+    datetime.timedelta: "length",
+}
 
 
-def read_workbook(path: Path, name: str, chosen: str | None, usual: str | None) -> tuple[pl.DataFrame, str]:
-    """All of a sheet's cells, and its name. Unless one is `chosen`, it is the `usual` one or the first with a table."""
+class Sheet(NamedTuple):
+    name: str
+    columns: list[list[Any]]  # "" where a cell is empty
+    corner: Place  # of its first cell
+    markup: Markup
+
+    def shown(self) -> pl.DataFrame:
+        """The cells as text, to find the table among them and to write them out again."""
+        text = [[_text(cell) for cell in column] for column in self.columns]
+        return pl.DataFrame(text, dict.fromkeys(place_names(len(text)), pl.String), orient="col")
+
+    def rows_in(self, places: set[Place]) -> dict[int, set[int]]:
+        """By column, counted as in `columns`."""
+        found: dict[int, set[int]] = {}
+        for row, column in places:
+            found.setdefault(column - self.corner[1], set()).add(row - self.corner[0])
+        return found
+
+
+def read_workbook(path: Path, name: str, chosen: str | None, usual: str | None) -> Sheet:
+    """Unless a sheet is `chosen`, it is the `usual` one or the first with a table."""
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
         sheet = _first_table(book, name, usual) if chosen is None else _named(book.sheet_names, chosen)
-        cells = _sheet(book, sheet)
+        markup = markup_of(path, sheet)
+        cells = book.get_sheet_by_name(sheet, load_merged_cells=markup.merged is None)
         check_room(BYTES_PER_CELL * cells.height * cells.width, "the sheet", "Delete stray cells, or save it as CSV.")
-        rows = cells.to_python()
+        columns = [list(column) for column in zip(*cells.to_python(), strict=True)]
+        merged = cells.merged_cell_ranges if markup.merged is None else markup.merged
     except CalamineError as error:
         raise BoxwoodError(f"it is not a workbook that can be opened ({error}).") from None
-    if not rows:
+    if not columns or cells.start is None:
         raise BoxwoodError(f"its sheet {sheet!r} is empty.")
-    has_commas = any(type(cell) is str and re.search(r"\d,\d", cell) for row in rows for cell in row)
-    columns = [[_text(cell, has_commas) for cell in column] for column in zip(*rows, strict=True)]
-    return pl.DataFrame(columns, dict.fromkeys(place_names(len(columns)), pl.String), orient="col"), sheet
+    _fill_down(columns, cells.start, merged)
+    return Sheet(sheet, columns, cells.start, markup)
+
+
+def _fill_down(columns: list[list[Any]], corner: Place, merged: list[tuple[Place, Place]]) -> None:
+    """A cell that is merged down a column stands in each of its rows. A block that spans columns is a title."""
+    for (top, left), (bottom, right) in merged:
+        at, first = left - corner[1], top - corner[0]
+        if left == right and 0 <= at < len(columns) and 0 <= first < len(columns[at]):
+            end = min(bottom - corner[0] + 1, len(columns[at]))
+            columns[at][first:end] = [columns[at][first]] * (end - first)
 
 
 def _sheet(book: CalamineWorkbook, name: str) -> CalamineSheet:
@@ -57,11 +98,31 @@ def _first_table(book: CalamineWorkbook, name: str, usual: str | None) -> str:
     return sheets[0]
 
 
-def _text(cell: Any, has_commas: bool) -> str | None:
-    if type(cell) is datetime.timedelta:
-        cell = cell.total_seconds()
-    if type(cell) is not float:
-        return str(cell) or None
-    text = repr(cell).removesuffix(".0")
-    # Beside text with decimal commas, 1.234 would be taken for 1234.
-    return text + "0" if has_commas and text[-4:-3] == "." and "e" not in text else text
+def _text(cell: Any) -> str | None:
+    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell) or None
+
+
+def typed_values(cells: Sequence[Any]) -> pl.Series | None:
+    """The cells of a column's commonest type, with null for the others. None if all are text."""
+    families = Counter(filter(None, map(_FAMILIES.get, map(type, cells))))
+    if not families:
+        return None
+    family = max(sorted(families), key=families.__getitem__)
+    values = [cell if _FAMILIES.get(type(cell)) == family else None for cell in cells]
+    types = set(map(type, values))
+    if family == "number":
+        numbers = pl.Series(values, dtype=pl.Float64, strict=False)
+        return numbers.cast(pl.Int64) if ((numbers % 1 == 0) & (numbers.abs() < EXACT_INTEGERS)).all() else numbers
+    if types >= {datetime.date, datetime.datetime}:  # a moment at midnight comes as a date
+        values = [_at_midnight(cell) if type(cell) is datetime.date else cell for cell in values]
+    if types >= {datetime.time, datetime.timedelta}:
+        values = [_since_midnight(cell) if type(cell) is datetime.time else cell for cell in values]
+    return pl.Series(values)
+
+
+def _at_midnight(day: datetime.date) -> datetime.datetime:
+    return datetime.datetime.combine(day, datetime.time())
+
+
+def _since_midnight(time: datetime.time) -> datetime.timedelta:
+    return datetime.datetime.combine(datetime.date.min, time) - datetime.datetime.min

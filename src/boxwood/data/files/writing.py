@@ -8,9 +8,11 @@ from typing import BinaryIO
 
 import polars as pl
 
-from boxwood.data.files.numbers import NUMBER_LIKE
+from boxwood.data.text.numbers import NUMBER_LIKE
 
-_FORMULA = r"^\s*([=@]\s*\S|[+\-].*[^\d.\s])"
+_FORMULA_START = r"\s*(?:[=@]\s*\S|[+\-].*[^\d.\s])"
+_FORMULA = f"^{_FORMULA_START}"
+DEFUSED = f"^'({_FORMULA_START})"  # a reader takes the apostrophe off again
 
 
 def _defused(table: pl.DataFrame) -> pl.DataFrame:

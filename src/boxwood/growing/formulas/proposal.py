@@ -27,9 +27,7 @@ class Slanting:
 
     def columns(self, schema: Schema, slopes: Ints | None) -> Ints:
         """Plain numbers. A monotone constraint could not be kept through a formula."""
-        usable = np.ones(schema.width, np.bool_) if slopes is None else slopes == 0
-        usable[list(schema.others)] = False
-        return np.flatnonzero(usable)
+        return np.flatnonzero(schema.is_quantity if slopes is None else schema.is_quantity & (slopes == 0))
 
 
 def luck_of(n_columns: int) -> float:

@@ -82,8 +82,7 @@ function answerForm(isTyped) {
   }
   const unread = model.columns.find((column) => cells[column.at] === undefined);
   const { passed, ends } = unread ? { passed: [] } : walk(model, cells);
-  const cure = unread?.kind === "number" ? "as a plain number, such as 1234.5" : "as a date, such as 2026-01-31";
-  const { outcome, evidence } = unread ? { outcome: "?", evidence: `Write ${unread.name} ${cure}.` } : verdict(model, ends);
+  const { outcome, evidence } = unread ? { outcome: "?", evidence: `Write ${unread.name} as ${unread.hint}.` } : verdict(model, ends);
   [byId("prediction").textContent, byId("evidence").textContent] = [outcome, evidence];
   const steps = ends?.length === 1 ? passed.slice(1) : [];
   byId("path").replaceChildren(...steps.map((id, at) => {

@@ -6,17 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.data.encoding import decode_value
-from boxwood.data.schema import Schema
+from boxwood.data.columns import decode_value, missing_codes_of
+from boxwood.data.schema import NUMERIC, TEMPORAL, ColumnKind, Schema
 from boxwood.exports.deployable import TIE_SCALE, Deployable, blend_shares, deployable
 from boxwood.exports.figures import figures_of
-from boxwood.exports.wording import printable
+from boxwood.exports.wording import describe_cell, printable
 from boxwood.plots.outline import Outline
 from boxwood.plots.palette import Colouring
 from boxwood.runtime.arrays import Array
 from boxwood.tree.predicates import Among, Test, tests_at
 
 MOST_LISTED = 12
+HINTS = {
+    ColumnKind.DATE: "a date, such as 2026-01-31",
+    ColumnKind.DATETIME: "a time in UTC, such as 2026-01-31 17:05",
+    ColumnKind.MONTH: "a month, such as 2026-01",
+    ColumnKind.TIME: "a time of day, such as 17:05",
+    ColumnKind.DURATION: "a duration, such as 1:30:00",
+    ColumnKind.PERCENT: "a percentage, such as 12%",
+}
 MOST_LEAVES = 20_000  # of a larger tree, the page has the top and no form
 
 
@@ -81,7 +89,18 @@ def _test(model: Deployable, test: Test) -> dict[str, Any]:
 def _column(schema: Schema, at: int) -> dict[str, Any]:
     column = schema.column(at)
     levels = ["false", "true"] if column.kind == "boolean" else [printable(level) for level in column.levels]
-    return {"at": at, "name": printable(schema.name(at)), "kind": column.kind, "levels": levels}
+    has_comma = schema.notation(at).convention == ","
+    return {
+        "at": at,
+        "name": printable(schema.name(at)),
+        "kind": column.kind,
+        "levels": levels,
+        "hint": HINTS.get(column.kind, f"a number, such as 1234{',' if has_comma else '.'}5"),
+        "decimalComma": has_comma,
+        "percentPoints": schema.percent_points,
+        "missingWords": schema.dialect.missing,
+        "missingCodes": [repr(code).replace("inf", "Infinity") for code in missing_codes_of(schema, at)],
+    }
 
 
 def _typed(cell: float, schema: Schema, at: int) -> str:
@@ -91,4 +110,7 @@ def _typed(cell: float, schema: Schema, at: int) -> str:
         return ""
     if column.levels or column.kind == "boolean":
         return str(int(cell))
-    return str(decode_value(cell, column)).removesuffix(".0").replace("inf", "Infinity")
+    if column.kind in TEMPORAL and column.kind != ColumnKind.MONTH:
+        return str(decode_value(cell, column))
+    text = describe_cell(cell, column).replace("inf", "Infinity")
+    return text.replace(".", ",") if column.kind in NUMERIC and schema.notation(at).convention == "," else text

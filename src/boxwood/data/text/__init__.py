@@ -1,0 +1,1 @@
+"""From columns of text, in a file or a frame, to numbers, dates, times and categories."""

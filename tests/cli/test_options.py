@@ -74,3 +74,13 @@ def test_a_root_is_forced_on_a_tree_that_is_pruned_on_held_out_rows(run):
     assert run("fit", PENGUINS, "--target", "species", *options).status == 0
     model = bw.load("model")
     assert model.schema_.name(model.tree_.feature[0]) == "sex"
+
+
+def test_a_root_that_some_folds_cannot_have_gives_the_tree_without_a_score(run):
+    rows = [f"{'rare' if row < 5 else 'common'},{row % 7},{'ab'[row % 2]}" for row in range(300)]
+    Path("table.csv").write_text("\n".join(["kind,x,y", *rows]))
+    result = run("fit", "table.csv", "--target", "y", "--model", "cart", "--force-root", "kind=rare")
+    assert result.status == 0
+    assert "kind is rare" in result.out
+    assert "There is no score" in result.out
+    assert "not on those of every fold" in result.err

@@ -126,7 +126,14 @@ def _fitted(estimator: Any, problem: Problem, frame: Any, force_root: str | None
     with progress("Fitting and scoring", folds_to_score(len(X)) + 1) as step:
         edited = edit(estimator.fit(X, y), None)
         step()
-        return edited, cross_validate(estimator, X, y, lambda _: step(), edit)
+        try:
+            return edited, cross_validate(estimator, X, y, lambda _: step(), edit)
+        except BoxwoodError as error:
+            if not force_root:
+                raise
+            # A fold's tree without the forced root would be another method's.
+            notice(f"--force-root holds on all the rows, but not on those of every fold. {error}")
+            return edited, None
 
 
 def _write_report(model: Any, validation: Any, path: Path, data: Path, left_out: list[str]) -> None:

@@ -18,7 +18,7 @@ def method_of(score: Score) -> str:
 
 def describe_score(score: Score | None) -> str:
     if score is None:
-        return "There is no score: one row is too few to hold any out."
+        return "There is no score: the rows are too few to hold any out."
     method = method_of(score)
     if score.metric == "accuracy":
         text = f"Accuracy {method}: {score.value:.1%}. Baseline (always the commonest class): {score.baseline:.1%}."

@@ -105,7 +105,8 @@ def evidence_table(group: Ints, sample: Sample) -> Floats:
         table[:, SUMS] = np.bincount(group, weight * amount)
         table[:, SUMS + 1] = np.bincount(group, weight * amount**2)
     else:
-        np.add.at(table, (group, SUMS + target), weight)
+        by_class = table[:, SUMS:]
+        by_class[:] = np.bincount(group * by_class.shape[1] + target, weight, by_class.size).reshape(by_class.shape)
     return table[table[:, SQUARES] > 0]
 
 

@@ -31,7 +31,7 @@ def summary(
 
 def _how_good(score: Score | None) -> list[str]:
     if score is None:
-        return ["One row is too few to tell how good it is."]
+        return ["The rows are too few to tell how good it is."]
     if score.metric == "accuracy":
         own = f"right for about {percent(score.value)}"
         baseline = f"commonest answer is right for {percent(score.baseline)}"

@@ -127,3 +127,11 @@ def test_a_report_notices_an_edit_that_an_old_file_did_not_record(tmp_path):
 def test_a_report_of_a_forest_refuses_the_options_of_a_tree(tmp_path):
     with pytest.raises(bw.BoxwoodError, match="single tree"):
         bw.report(bw.RandomForestClassifier(2).fit(X, y), X, y, tmp_path / "page.html", example_rows=2)
+
+
+@pytest.mark.parametrize("estimator", [bw.DecisionTreeClassifier, bw.ID3Classifier, bw.CHAIDClassifier])
+def test_a_many_valued_column_is_forced_although_it_does_not_beat_chance(estimator):
+    table = np.column_stack((X[:, 0], np.arange(400) // 2))
+    model = estimator(max_depth=2, categorical_features=[1]).fit(table, y)
+    assert 1 not in model.tree_.feature
+    assert bw.force_split(model, table, y, 0, 1).tree_.feature[0] == 1

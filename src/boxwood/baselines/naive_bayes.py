@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from boxwood.baselines.moments import moments_of
+from boxwood.baselines.noise import columns_of_noise
 from boxwood.data.schema import LEVELLED, ColumnKind, Schema
-from boxwood.growing.multiway.many_valued import columns_of_noise
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel

@@ -7,11 +7,11 @@ import numpy as np
 from boxwood.baselines.distance import NO_COLUMNS, Metric
 from boxwood.baselines.naive_bayes import Bayes, fit_bayes, levels_of, log_posteriors
 from boxwood.baselines.neighbours import Neighbours
+from boxwood.baselines.noise import columns_of_noise
 from boxwood.data.schema import Schema
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import TABLE_PARAMETERS, Classifier, Model, Regressor
-from boxwood.growing.multiway.many_valued import columns_of_noise
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import thread_count
 from boxwood.tree.structure import Tree

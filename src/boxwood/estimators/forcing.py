@@ -162,12 +162,14 @@ def _least_share(model: Any, sample: Sample, part: Sample) -> float:
 def _stump(model: Any, trunk: Tree, sample: Sample, n_rows: int, shares: Floats, column: int, cut: Any) -> Tree:
     schema, here, side, found = sample.schema, _part(sample, shares), None, None
     if cut is None and isinstance(learner := model.learner(sample, n_rows, 1, reusable=True), Multiway):
+        learner.is_many_valued[:] = False  # a column that a person chose need not beat chance
         rows = np.flatnonzero(shares)
         found = next((stump for which, _, stump in learner.stumps(rows, shares[rows]) if which == column), None)
     if found is not None and found.n_children[0]:
         return found
     if cut is None:
-        best = column_stump(here, column, replace(_greedy_settings(model, sample, n_rows, here), min_samples_split=2))
+        settings = replace(_greedy_settings(model, sample, n_rows, here), min_samples_split=2)
+        best = column_stump(here, column, settings, must_beat_chance=False)
         cut, side = cut_of(best) if best.n_children[0] else (np.nan, None)
     elif schema.column(column).kind == ColumnKind.CATEGORY:
         cut = [int(encode_value(value, schema, column)) for value in ([cut] if np.ndim(cut) == 0 else cut)]

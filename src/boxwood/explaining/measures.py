@@ -15,8 +15,15 @@ from boxwood.data.sources import native
 from boxwood.data.targets import checked_weights, encode_amounts, target_columns
 from boxwood.errors import BoxwoodError
 from boxwood.growing.census import entropies
-from boxwood.growing.multiway.many_valued import evidence_table
-from boxwood.growing.multiway.tables import SQUARES, SUMS, WEIGHT, between_groups_of, information_of, significance_of
+from boxwood.growing.multiway.tables import (
+    ROWS,
+    SQUARES,
+    SUMS,
+    WEIGHT,
+    between_groups_of,
+    information_of,
+    significance_of,
+)
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
 
@@ -65,16 +72,7 @@ def chi_square(column: Any, y: Any, sample_weight: Any = None) -> ChiSquare:
 
     Small whole weights count rows. With any others, each value counts as its effective number of rows, as in CHAID.
     """
-    group, target, weight = _rows(column, y, sample_weight)
-    labels, counted = target.coded(), weight > 0
-    sample = Sample(
-        table=None,
-        schema=Schema(1),
-        target=labels.row_codes[counted, None].astype(np.intp),
-        weight=weight[counted],
-        n_classes=np.array([len(labels.values)]),
-    )
-    table = evidence_table(group[counted], sample)
+    table = _class_table(column, y, sample_weight, as_evidence=True)
     statistic, dof, _, log_p = significance_of(table, np.arange(len(table)), True)
     result = ChiSquare(statistic)
     result.dof, result.log_p_value = int(dof), log_p
@@ -101,10 +99,20 @@ def _rows(column: Any, y: Any, sample_weight: Any) -> tuple[Ints, Any, Floats]:
     return group, target, np.ones(len(values)) if weight is None else weight
 
 
-def _class_table(column: Any, y: Any, sample_weight: Any) -> Floats:
+def _class_table(column: Any, y: Any, sample_weight: Any, as_evidence: bool = False) -> Floats:
+    """As the multiway learners' `tabulate` gives it."""
     group, target, weight = _rows(column, y, sample_weight)
-    labels = target.coded()
-    table = np.zeros((group.max() + 1, SUMS + len(labels.values)))
-    np.add.at(table, (group, SUMS + labels.row_codes.astype(np.intp)), weight)
-    table[:, WEIGHT] = table[:, SQUARES] = table[:, SUMS:].sum(axis=1)
-    return table[table[:, WEIGHT] > 0]
+    coded, counted = target.coded(), weight > 0
+    group, labels, weight = group[counted], coded.row_codes[counted].astype(np.intp), weight[counted]
+    squares = weight
+    if as_evidence:
+        n_classes = np.array([len(coded.values)])
+        sample = Sample(table=None, schema=Schema(1), target=labels[:, None], weight=weight, n_classes=n_classes)
+        weight = sample.evidence()
+        squares = weight**2 / sample.repeats()
+    table = np.zeros((group.max() + 1, SUMS + len(coded.values)))
+    np.add.at(table, (group, SUMS + labels), weight)
+    table[:, ROWS] = np.bincount(group)
+    table[:, WEIGHT] = np.bincount(group, weight)
+    table[:, SQUARES] = np.bincount(group, squares)
+    return table[table[:, SQUARES] > 0]

@@ -8,10 +8,12 @@ import numpy as np
 from boxwood.growing.cart import Cart, Settings
 from boxwood.growing.multiway.coding import growth_counts
 from boxwood.growing.sample import Sample
+from boxwood.growing.screening import UNTESTED
+from boxwood.tree.missing import missing_goes_right
 from boxwood.tree.structure import LEAF_FIELDS, NODE_ARRAYS, Kind, Levels, Tree
 
 
-def column_stump(sample: Sample, column: int, settings: Settings) -> Tree:
+def column_stump(sample: Sample, column: int, settings: Settings, must_beat_chance: bool = True) -> Tree:
     """CART's best split of one column, in a tree that knows only that column."""
     slopes = None if settings.monotone is None else settings.monotone[[column]]
     exact = replace(
@@ -24,9 +26,10 @@ def column_stump(sample: Sample, column: int, settings: Settings) -> Tree:
         min_impurity_decrease=0,
         monotone=slopes,
     )
-    return Cart(replace(sample, table=sample.table[:, [column]], schema=sample.schema.of_one(column)), exact, 1).grow(
-        None, 1
-    )
+    cart = Cart(replace(sample, table=sample.table[:, [column]], schema=sample.schema.of_one(column)), exact, 1)
+    if not must_beat_chance:
+        cart.screening.free_categories[:] = UNTESTED
+    return cart.grow(None, 1)
 
 
 def cut_of(stump: Tree) -> tuple[float | list[int], int | None]:
@@ -46,7 +49,7 @@ def stump_at(tree: Tree, column: int, sample: Sample, cut: float | list[int], mi
     if missing_side is None or tree.blends_missing:
         # Class weights and costs play no part, except in C4.5, whose blend is by growth weight.
         heaviness = sides if tree.blends_missing else np.bincount(right[~missing], sample.weights()[~missing], 2)
-        missing_side = int(heaviness[1] >= heaviness[0])
+        missing_side = int(missing_goes_right(heaviness[0], heaviness[1]))
     if not tree.blends_missing:
         sides[missing_side] += weight[missing].sum()
     if not sides.all():

@@ -11,7 +11,7 @@ from boxwood.growing.criteria.logs import n_ln_n
 from boxwood.growing.multiway.coding import Coded
 from boxwood.growing.multiway.drafts import LEAF, NO_CUT, Draft
 from boxwood.growing.multiway.grower import Multiway, Work
-from boxwood.growing.multiway.many_valued import share_beyond_chance
+from boxwood.growing.multiway.many_valued import class_reliability
 from boxwood.growing.multiway.raising import KEPT, Pessimism, point_to_templates, review_subtree
 from boxwood.growing.multiway.tables import (
     SQUARES,
@@ -122,7 +122,7 @@ def _score_by_gain_ratio(
             if score.is_valid and is_reweighted:
                 score.is_valid = _holds_on_rows(coded, column, score.cut, tried, rows, weights, min_cases, room)
             if score.is_valid and is_many_valued[column]:
-                share = share_beyond_chance(room.table[:count], room.n_ln_n)
+                share = class_reliability(room.table, count)
                 score.gain *= share
                 score.is_valid = share > 0
             score.merit = score.gain * record.weight / of_branches

@@ -8,12 +8,12 @@ from boxwood.growing.multiway.assembly import Grouping
 from boxwood.growing.multiway.coding import Coded
 from boxwood.growing.multiway.drafts import NO_CUT, Draft
 from boxwood.growing.multiway.grower import Multiway, Work
-from boxwood.growing.multiway.many_valued import beats_chance
+from boxwood.growing.multiway.many_valued import class_reliability, group_reliability, spread_at_node
 from boxwood.growing.multiway.merging import Groups, Merging, log_partitions, make_groups, merge_categories
-from boxwood.growing.multiway.tables import Room, tabulate
+from boxwood.growing.multiway.tables import Room, between_groups, tabulate
 from boxwood.growing.sample import Sample
-from boxwood.runtime.arrays import Array, Flags, Ints
-from boxwood.runtime.compiling import kernel
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.compiling import inlined, kernel
 
 TIE = 1e-9  # relative, between logarithms of p-values
 
@@ -91,14 +91,22 @@ def _score_by_merging(
     for column in columns:
         count, has_missing = tabulate(coded, column, rows, weights, True, room)
         is_ordered, score = coded.is_ordered[column], scores[column]
-        if is_many_valued[column]:
-            for group in range(count):
-                groups.alive[group] = group
-            if not beats_chance(room.table[:count], groups.alive[:count], classifies):
-                score.is_valid = False
-                continue
+        if is_many_valued[column] and not _beats_chance(coded, rows, weights, room.table, count, groups.alive):
+            score.is_valid = False
+            continue
         n_groups = merge_categories(room.table, count, is_ordered, has_missing, classifies, merging, groups, score)
         score.is_valid, score.cut = n_groups > 1, NO_CUT
         if merging.bonferroni and score.is_valid:
             score.merit -= log_partitions(count, n_groups, is_ordered, has_missing, merging.exhaustive, groups.log_p)
     return count
+
+
+@inlined
+def _beats_chance(coded: Coded, rows: Ints, weights: Floats, table: Floats, count: int, spare: Ints) -> bool:
+    """Before any merging. The Bonferroni multiplier alone lets noise through where classes are many."""
+    if coded.n_classes:
+        return class_reliability(table, count) > 0
+    for group in range(count):
+        spare[group] = group
+    _, between, squares = between_groups(table, spare[:count])
+    return between > 0 and group_reliability(table, count, between / squares, spread_at_node(coded, rows, weights)) > 0

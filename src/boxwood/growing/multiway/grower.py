@@ -71,7 +71,7 @@ class Multiway(ABC):
         self.columns = np.arange(sample.schema.width)
         self.most_groups = int(self.coded.n_codes[self.tabulates_ordered | ~self.coded.is_ordered].max(initial=1)) + 1
         self.n_ln_n = n_ln_n_table(len(sample.target))
-        self.is_many_valued = many_valued_columns(sample.schema)
+        self.is_many_valued = many_valued_columns(sample)
 
     @abstractmethod
     def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:

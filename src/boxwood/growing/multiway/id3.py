@@ -3,7 +3,7 @@
 from boxwood.growing.multiway.coding import Coded
 from boxwood.growing.multiway.drafts import NO_CUT, Draft
 from boxwood.growing.multiway.grower import Multiway, Work
-from boxwood.growing.multiway.many_valued import share_beyond_chance
+from boxwood.growing.multiway.many_valued import class_reliability
 from boxwood.growing.multiway.tables import WEIGHT, Room, information, tabulate
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Ints
@@ -48,7 +48,7 @@ def _score_by_gain(
         if score.is_valid and is_many_valued[column]:
             if len(coded.evidence):
                 tabulate(coded, column, rows, weights, True, room)
-            share = share_beyond_chance(room.table[:count], room.n_ln_n)
+            share = class_reliability(room.table, count)
             score.gain *= share
             score.is_valid = share > 0
 

@@ -14,7 +14,14 @@ from boxwood.growing.association import reliability
 from boxwood.growing.lists import FLAG_BITS
 from boxwood.growing.node_association import make_tally, node_reliability
 from boxwood.growing.sample import Sample
-from boxwood.growing.screening import column_association, evidence_of, weighting_of
+from boxwood.growing.screening import (
+    THINLY_FILLED,
+    WELL_FILLED,
+    column_association,
+    evidence_of,
+    screen_categories,
+    weighting_of,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::boxwood.BoxwoodWarning")  # new rows have unseen categories
 
@@ -147,6 +154,13 @@ def test_whole_weights_are_repeats_at_any_scale(effect):
         naive.assert_same_tree(repeated, model.fit(X, y, times * scale).tree_)
 
 
+@pytest.mark.parametrize("model", [MODELS[4], MODELS[6]], ids=repr)
+def test_weights_of_a_few_strata_are_not_counts(model):
+    X, y = cities(2000, 1000, effect=0)
+    weight = np.random.default_rng(1).choice([500, 1000, 2000], 2000)
+    assert clone(model).fit(X, y, weight).feature_importances_[2] == 0
+
+
 def test_survey_weights_do_not_make_noise_pass():
     X, y = cities(2000, 1000, effect=0)
     weight = np.random.default_rng(1).integers(500, 1500, 2000)
@@ -163,6 +177,16 @@ def test_dask_gives_the_tree_in_memory(model, effect):
         summed = clone(model).fit(lazy[list(X)], lazy["y"]).tree_
     naive.assert_same_tree(summed, model.fit(X, frame["y"]).tree_)
     assert (2 in summed.used_columns) == (effect > 0)
+
+
+def test_a_sample_of_a_large_table_is_judged_by_the_whole_tables_categories():
+    rng = np.random.default_rng(0)
+    schema = (
+        bw.DecisionTreeRegressor().fit(pd.DataFrame({"id": np.arange(50_000).astype(str)}), np.zeros(50_000)).schema_
+    )
+    sample = Sample(rng.integers(0, 50_000, (1000, 1)).astype(float), schema, rng.normal(size=(1000, 1)))
+    assert screen_categories(sample, weighting_of, 0.01).free_categories.tolist() == [THINLY_FILLED]
+    assert screen_categories(sample, weighting_of, 0.001).free_categories.tolist() == [WELL_FILLED]
 
 
 def test_a_forest_on_dask_ignores_noise():

@@ -10,7 +10,7 @@ from boxwood.distributed.frames import Rows
 from boxwood.distributed.survey import Survey
 from boxwood.growing.bagging.ranking import Ranker
 from boxwood.growing.sample import Sample
-from boxwood.growing.screening import Screening, screen_categories
+from boxwood.growing.screening import Screening, scale_free_weighting_of, screen_categories
 from boxwood.growing.summed.bins import Bins, agree_bins
 
 
@@ -37,7 +37,7 @@ def agreed(rows: Rows, survey: Survey, n_rows: int, max_bins: int, is_forest: bo
         if column.kind in LEVELLED and column.kind != ColumnKind.ORDERED:
             distinct[index] = np.zeros(1) if index in ignored else np.arange(float(len(column.levels)))
     bins = agree_bins(sample, distinct, survey.has_missing, max_bins, is_coarse)
-    return Agreement(sample.schema, bins, screen_categories(sample, share_of_table))
+    return Agreement(sample.schema, bins, screen_categories(sample, scale_free_weighting_of, share_of_table))
 
 
 def _with_the_rest(ranked: Column, surveyed: Column) -> Column:

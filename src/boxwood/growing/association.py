@@ -9,10 +9,8 @@ can be expected to show. Every grower describes its node as an `Association`, an
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from boxwood.runtime.arrays import Floats
-from boxwood.runtime.compiling import inlined
+from boxwood.runtime.compiling import inlined, kernel
 
 # A column with no more categories than this is searched as classic CART searches it.
 FEW_CATEGORIES = 10
@@ -109,20 +107,33 @@ def spread_of_classes(weights: Floats) -> Spread:
 
 
 @inlined
-def spread_of_amounts(weight: float, squares: float, fourth_powers: float) -> Spread:
-    """From the weighted sums of powers of the differences from the mean."""
-    if squares < 1e-140:
+def spread_of_amounts(weight: float, total: float, squares: float, cubes: float, fourth_powers: float) -> Spread:
+    """From the weighted sums of the powers of the targets' differences from some one value."""
+    mean = total / weight
+    scatter = squares - mean * total
+    if scatter <= max(1e-12 * squares, 1e-140):
         return Spread(0.0, 1.0, 1.0)
-    return Spread(squares, (fourth_powers / squares) * (weight / squares), 1.0)
+    about_mean = fourth_powers - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**3 * total
+    return Spread(scatter, (about_mean / scatter) * (weight / scatter), 1.0)
 
 
-def association_of(sizes: Floats, between: float, spread: Spread) -> Association:
-    """`sizes` are the rows in each category that has any, and `between` the scatter between the categories."""
-    return Association(
-        rows=float(sizes.sum()),
-        categories=float(len(sizes)),
-        singletons=float(np.count_nonzero(sizes == 1)),
-        inverse_sizes=float((1 / sizes).sum()),
-        explained=between / spread.scatter if spread.scatter else 0.0,
-        spread=spread,
-    )
+@kernel
+def association_of(sizes: Floats, weights: Floats, sums: Floats, spread: Spread) -> Association:
+    """By category, some of which may be empty: its rows, its weight, and a row of weights by class or one sum."""
+    rows = categories = singletons = inverse_sizes = between = total_weight = 0.0
+    for category in range(len(sizes)):
+        if sizes[category] > 0:
+            rows += sizes[category]
+            categories += 1
+            singletons += sizes[category] == 1
+            inverse_sizes += 1 / sizes[category]
+            total_weight += weights[category]
+    for slot in range(sums.shape[1]):
+        total = 0.0
+        for category in range(len(sizes)):
+            if sizes[category] > 0:
+                total += sums[category, slot]
+                between += sums[category, slot] ** 2 / weights[category]
+        between -= total**2 / total_weight
+    explained = between / spread.scatter if spread.scatter else 0.0
+    return Association(rows, categories, singletons, inverse_sizes, explained, spread)

@@ -18,7 +18,7 @@ from boxwood.growing.records import COLUMN, NONE_MISSING, RULES
 from boxwood.growing.redrawing import COLUMNS_PER_DRAWN, drawn_lists
 from boxwood.growing.rounds import Grown
 from boxwood.growing.sample import Sample, work_per_cell
-from boxwood.growing.screening import NO_EVIDENCE, Screening, evidence_of, screen_categories
+from boxwood.growing.screening import NO_EVIDENCE, Screening, evidence_of, scale_free_weighting_of, screen_categories
 from boxwood.growing.sorting import compressed_if_thin, sorted_lists
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.tree import walks
@@ -68,7 +68,7 @@ class Cart:
         self.sample, self.settings, self.reusable, self.origin = sample, settings, reusable, origin
         self.weight = sample.growth_weight()
         self.n_categories = sample.schema.n_categories
-        self.screening = origin.screening if origin else screen_categories(sample)
+        self.screening = origin.screening if origin else screen_categories(sample, scale_free_weighting_of)
         self.evidence = evidence_of(sample, self.screening.weighting) if len(self.screening.tested) else NO_EVIDENCE
         is_binned = settings.max_bins is not None and settings.max_bins < len(sample.target)
         is_plain = not (is_binned or self.n_categories.any())

@@ -36,6 +36,7 @@ POWER_ITERATIONS = 6
 # Up to this many categories, the search also starts from a few other directions.
 MOST_TO_RESTART, RESTARTS = 64, 3
 IMPROVING_PASSES = 3
+MOST_TO_SEARCH_FIRST = 64
 
 # What `search_categories` is to do.
 SEARCH, ONE_COLUMN_EACH, MARK = 0, 1, 2
@@ -78,20 +79,24 @@ def search_categories(
             if count < 2:
                 continue
             free_categories, starts = columns[view.column].free_categories, groups.starts[: count + 1]
-            # A column that will most likely fail is tested before its search, and any other only if it would win.
-            is_tested_first = job != MARK and free_categories == THINLY_FILLED
-            reliable = node_reliability(evidence, criterion.rows, entries, starts, tally) if is_tested_first else 0.0
-            if is_tested_first and reliable == 0:
-                continue
+            is_tested = job != MARK and count > free_categories
+            # So many categories would win by chance, and a failed test saves their search. Others may not need one.
+            is_tested_first = is_tested and (count > MOST_TO_SEARCH_FIRST or free_categories == THINLY_FILLED)
+            share = 1.0
+            if is_tested_first:
+                reliable = node_reliability(evidence, criterion.rows, entries, starts, tally)
+                share = credited_share(reliable, count, free_categories, rules.random_cuts)
+                if discounted(PERFECT, share) < needed:
+                    continue
             for group in range(count):
                 criterion.tabulate(frame, entries[starts[group] : starts[group + 1]], groups.sums[group])
             grade = best_subset(criterion, frame, entries, groups, count, node, rules, view.column)
             if job == MARK:
                 _mark(criterion.rows, entries, groups, count, node, view, marks)
                 continue
-            if not is_tested_first and count > free_categories and grade >= needed:
+            if is_tested and not is_tested_first and grade >= needed:
                 reliable = node_reliability(evidence, criterion.rows, entries, starts, tally)
-            share = credited_share(reliable, count, free_categories, rules.random_cuts)
+                share = credited_share(reliable, count, free_categories, rules.random_cuts)
             offer_subset(node, view, count, discounted(grade, share), rank)
 
 

@@ -1,13 +1,15 @@
 """Before growth: which category columns are tested at each node, and what a failed test costs them."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxwood.growing.association import (
     FEW_CATEGORIES,
     Association,
+    Spread,
     association_of,
     reliability,
     spread_of_amounts,
@@ -17,7 +19,7 @@ from boxwood.growing.association import (
 from boxwood.growing.criteria.choice import power_of_two_near
 from boxwood.growing.sample import Sample, are_frequencies
 from boxwood.runtime.arrays import Array, Floats, Ints
-from boxwood.runtime.compiling import inlined
+from boxwood.runtime.compiling import inlined, kernel
 
 FEWEST_ROWS_PER_CATEGORY = 10
 # A column's `free_categories`, by what the whole table shows of it.
@@ -50,13 +52,18 @@ class Evidence(NamedTuple):
     """The rows as the test sees them. Class weights and costs play no part."""
 
     target: Floats  # outputs by rows: class numbers, or amounts scaled to lie within ±2
-    weight: Floats
-    n_classes: int  # 0 for regression
+    weight: Floats  # empty if all are 1
+    n_classes: int  # 0 for amounts, and for two classes, which are tested as the amounts 0 and 1
     weights_count_rows: bool
     design_effect: float
 
 
 NO_EVIDENCE = Evidence(np.empty((0, 0)), np.empty(0), n_classes=0, weights_count_rows=True, design_effect=1.0)
+
+
+@inlined
+def weight_of(evidence: Evidence, row: Any) -> Any:
+    return evidence.weight[row] if len(evidence.weight) else 1.0
 
 
 @inlined
@@ -71,66 +78,76 @@ def credited_share(reliable: float, categories: float, free_categories: int, is_
     return share
 
 
-def screen_categories(sample: Sample, share_of_table: float = 1.0) -> Screening:
+def screen_categories(sample: Sample, weigh: Callable[[Sample], Weighting], share_of_table: float = 1.0) -> Screening:
     """`share_of_table` is below 1 if the sample has only some of the rows that will be learnt from."""
     free_categories = np.full(sample.schema.width, UNTESTED, np.int32)
     unexplained = np.ones(sample.schema.width)
-    candidates = np.flatnonzero(sample.schema.n_categories > FEW_CATEGORIES)
+    n_levels = sample.schema.n_categories
+    candidates = np.flatnonzero(n_levels > FEW_CATEGORIES)
     if not len(candidates):
         return Screening(free_categories, unexplained, Weighting(weight_per_row=None, design_effect=1.0))
-    weighting = weighting_of(sample)
+    weighting = weigh(sample)
     evidence = evidence_of(sample, weighting)
     for column in candidates:
         codes = category_codes(sample.table[:, column])
-        if not has_many_categories(codes):
-            continue
         associations = [column_association(codes, target, evidence) for target in evidence.target]
+        if not has_many_categories(codes, associations[0]):
+            continue
         unexplained[column] = unexplained_share(associations[0])
         if any(reliability(association, weighting.design_effect) for association in associations):
             free_categories[column] = PASSED
-        elif is_well_filled(associations[0], share_of_table):
+        elif is_well_filled(associations[0], n_levels[column], share_of_table):
             free_categories[column] = WELL_FILLED
         else:
             free_categories[column] = THINLY_FILLED
     return Screening(free_categories, unexplained, weighting)
 
 
-def has_many_categories(codes: Ints) -> bool:
+def has_many_categories(codes: Ints, association: Association) -> bool:
     """Those that no row has do not count, and nor do missing values."""
-    return bool(np.count_nonzero(np.bincount(codes)[1:]) > FEW_CATEGORIES)
+    if association.categories == FEW_CATEGORIES + 1:
+        return bool(codes.all())
+    return association.categories > FEW_CATEGORIES
 
 
-def is_well_filled(association: Association, share_of_table: float) -> bool:
-    return association.rows / share_of_table >= FEWEST_ROWS_PER_CATEGORY * association.categories
+def is_well_filled(association: Association, n_levels: int, share_of_table: float) -> bool:
+    """`n_levels` counts the whole table's categories, most of which a sample of it may lack."""
+    categories = association.categories if share_of_table == 1 else max(association.categories, n_levels)
+    return association.rows / share_of_table >= FEWEST_ROWS_PER_CATEGORY * categories
 
 
 def weighting_of(sample: Sample) -> Weighting:
-    """Scaling all weights must not change a CART tree, so they count rows if their ratios to the least one would."""
-    if sample.weight is None or sample.is_frequency_weighted:
-        return Weighting(weight_per_row=1.0, design_effect=1.0)
-    least = float(sample.weight.min())
-    ratios = np.minimum(sample.weight, least * 1e9) / least
-    if are_frequencies(ratios.round()) and np.allclose(ratios, ratios.round(), rtol=1e-12, atol=0):
-        return Weighting(weight_per_row=least, design_effect=1.0)
     if sample.has_frequencies():
         return Weighting(weight_per_row=1.0, design_effect=1.0)
     effective_rows = replace(sample, n_classes=None).effective_rows()
-    return Weighting(weight_per_row=None, design_effect=len(ratios) / effective_rows)
+    return Weighting(weight_per_row=None, design_effect=len(sample.target) / effective_rows)
+
+
+def scale_free_weighting_of(sample: Sample) -> Weighting:
+    """Scaling all weights must not change a CART tree, so they count rows if their ratios to the least one would."""
+    if sample.weight is not None and not sample.is_frequency_weighted:
+        least = float(sample.weight.min())
+        ratios = np.minimum(sample.weight, least * 1e9) / least
+        if are_frequencies(ratios.round()) and np.allclose(ratios, ratios.round(), rtol=1e-12, atol=0):
+            return Weighting(weight_per_row=least, design_effect=1.0)
+    return weighting_of(sample)
 
 
 def evidence_of(sample: Sample, weighting: Weighting) -> Evidence:
     target = np.array(sample.target.T, np.float64, order="C")
     if sample.n_classes is None:
         target /= np.array([[power_of_two_near(float(np.abs(amounts).max()))] for amounts in target])
-    weight = sample.weights()
-    if weighting.weight_per_row:
-        weight = np.maximum((weight / weighting.weight_per_row).round(), 1.0)
+    if sample.weight is None:
+        weight = np.empty(0)
+    elif weighting.weight_per_row:
+        weight = np.maximum((sample.weight / weighting.weight_per_row).round(), 1.0)
     else:
-        weight = np.maximum(weight / weight.max(), 1e-100)
+        weight = np.maximum(sample.weight / sample.weight.max(), 1e-100)
+    n_classes = 0 if sample.n_classes is None else int(sample.n_classes.max())
     return Evidence(
         target=target,
         weight=weight,
-        n_classes=0 if sample.n_classes is None else int(sample.n_classes.max()),
+        n_classes=n_classes if n_classes > 2 else 0,
         weights_count_rows=weighting.weight_per_row is not None,
         design_effect=weighting.design_effect,
     )
@@ -142,26 +159,30 @@ def category_codes(cells: Array) -> Ints:
 
 
 def column_association(codes: Ints, target: Floats, evidence: Evidence) -> Association:
-    weight = evidence.weight
-    weights, total = np.bincount(codes, weight).astype(np.float64), float(weight.sum())
-    sizes = weights if evidence.weights_count_rows else np.bincount(codes).astype(np.float64)
+    count = int(codes.max()) + 1
+    sizes, weights, sums = np.zeros(count), np.zeros(count), np.zeros((count, evidence.n_classes or 1))
+    spread = _tabulate(codes, target, evidence, sizes, weights, sums)
     if evidence.n_classes:
-        labels = target.astype(np.intp)
-        n_cells, cell_of_row = len(weights) * evidence.n_classes, codes * evidence.n_classes + labels
-        if n_cells > 4 * len(codes):  # most are empty
-            cells, cell_of_row = np.unique(cell_of_row, return_inverse=True)
+        spread = spread_of_classes(sums.sum(axis=0))
+    return association_of(weights if evidence.weights_count_rows else sizes, weights, sums, spread)
+
+
+@kernel
+def _tabulate(codes: Ints, target: Floats, evidence: Evidence, sizes: Floats, weights: Floats, sums: Floats) -> Spread:
+    """Add each row to its category. Returns the spread of the targets as amounts."""
+    weight = total = squares = cubes = fourth_powers = 0.0
+    for row in range(len(codes)):
+        code, own, difference = np.uint64(codes[row]), weight_of(evidence, row), target[row] - target[0]
+        sizes[code] += 1
+        weights[code] += own
+        if evidence.n_classes:
+            sums[code, np.uint32(target[row])] += own
         else:
-            cells = np.arange(n_cells)
-        class_weights = np.bincount(labels, weight).astype(np.float64)
-        between = (
-            np.bincount(cell_of_row, weight, len(cells)) ** 2 / (weights[cells // evidence.n_classes] + 1e-300)
-        ).sum()
-        between -= (class_weights**2).sum() / total
-        spread = spread_of_classes(class_weights)
-    else:
-        residuals = target - target[0]
-        residuals -= np.average(residuals, weights=weight)
-        between = (np.bincount(codes, weight * residuals)[sizes > 0] ** 2 / weights[sizes > 0]).sum()
-        squares = residuals * residuals
-        spread = spread_of_amounts(total, float((weight * squares).sum()), float((weight * squares * squares).sum()))
-    return association_of(sizes[sizes > 0], float(between), spread)
+            sums[code, 0] += own * difference
+        square = difference * difference
+        weight += own
+        total += own * difference
+        squares += own * square
+        cubes += own * square * difference
+        fourth_powers += own * square * square
+    return spread_of_amounts(weight, total, squares, cubes, fourth_powers)

@@ -65,7 +65,6 @@ class BinnedGrower:
         self.n_classes = 0 if sample.n_classes is None else int(sample.n_classes[0])
         self.tally = make_tally(len(sample.target), self.n_classes, settings.criterion == "entropy")
         self.bench: Bench | None = None
-        self.ranked = np.flatnonzero(sample.schema.has_kind(ColumnKind.RANKED))
         target = sample.target[:, 0]
         self.value_unit = 1.0 if self.n_classes else power_of_two_near(float(np.abs(target).max()))
         is_entropy = settings.criterion == "entropy"
@@ -106,11 +105,12 @@ class BinnedGrower:
         width, tally, totals = len(table.columns), self.tally, np.zeros(max(self.n_classes, 1))
         if self.bench is None:
             self.bench = make_bench(len(self.target), max(self.n_classes, 2))
+            self.drawable = self._drawable_columns(table)
         n_rows = _list_rows(self.target, weight, tally.items[0], totals)
         present = np.flatnonzero(totals)
         if isinstance(tally, Classes):
             tally.labels[0, : len(present)], tally.weights[0, : len(present)] = present, totals[present]
-        bench = self.bench._replace(order=self._drawable_columns(table))
+        bench = self.bench._replace(order=self.drawable.copy())
         bench.waiting[0] = 0, 0, n_rows, 0, 0, len(present), 0, len(weight)
         now = np.zeros(1, CURRENT)[0]
         now["seed"], now["n_waiting"], now["n_nodes"] = seed, 1, 1
@@ -126,8 +126,9 @@ class BinnedGrower:
 
     def _drawable_columns(self, table: Any) -> Ints:
         """A category column that the forest ignores has one bin, and must not use up a node's draws."""
+        ranked = np.flatnonzero(self.sample.schema.has_kind(ColumnKind.RANKED))
         is_drawable = np.ones(len(table.columns), np.bool_)
-        is_drawable[self.ranked] = table.columns["bins"][self.ranked] > 1
+        is_drawable[ranked] = table.columns["bins"][ranked] > 1
         return np.flatnonzero(is_drawable).astype(np.uint32)
 
     def _answers(self, buds: Array, bag: Sample, n_totals: int, weight_unit: float) -> dict[str, Any]:

@@ -13,7 +13,8 @@ import numpy as np
 
 from boxwood.data.schema import Column, ColumnKind, Schema
 from boxwood.growing.association import FEW_CATEGORIES, Association, reliability, variance_ratio
-from boxwood.growing.coarsening import Signal, signal_of
+from boxwood.growing.bagging.binned import signal_for
+from boxwood.growing.coarsening import Signal
 from boxwood.growing.sample import Sample
 from boxwood.growing.screening import (
     category_codes,
@@ -50,7 +51,7 @@ class Ranker:
     def __init__(self, sample: Sample, share_of_table: float | None = None) -> None:
         self.sample, self.can_cross_fit, self.share_of_table = sample, share_of_table is None, share_of_table or 1.0
         self.evidence = evidence_of(sample, weighting_of(sample))
-        self.signal = signal_of(sample.target[:, 0], _n_classes(sample), self.evidence.weight)
+        self.signal = signal_for(sample)
         self.rows = slice(None) if sample.given_rows is None else np.flatnonzero(sample.given_rows)
 
     def rank(self, table: Array, threads: int) -> Schema:
@@ -59,7 +60,7 @@ class Ranker:
 
         def rank(_: int, index: int) -> Column:
             levels, codes = schema.column(index).levels, category_codes(table[:, index])
-            order = self._order(codes[self.rows])
+            order = self._order(index, codes[self.rows])
             lookup = np.full(len(levels) + 1, np.nan)  # a category that only rows of no weight have is unseen
             lookup[order] = np.arange(len(order))
             table[:, index] = lookup[codes]
@@ -77,7 +78,7 @@ class Ranker:
                 continue
             codes = category_codes(table[self.rows, index])
             association = self._association(codes)
-            treatment = self._treatment(codes, association)
+            treatment = self._treatment(index, codes, association)
             if treatment is Treatment.IGNORED:
                 table[self.rows, index] = np.where(codes > 0, 0.0, np.nan)
             elif treatment is Treatment.CROSS_FITTED:
@@ -86,16 +87,16 @@ class Ranker:
 
     def ignores(self, index: int) -> bool:
         codes = category_codes(self.sample.table[:, index])
-        return self._treatment(codes, self._association(codes)) is Treatment.IGNORED
+        return self._treatment(index, codes, self._association(codes)) is Treatment.IGNORED
 
     def _association(self, codes: Ints) -> Association:
         return column_association(codes, self.evidence.target[0], self.evidence)
 
-    def _treatment(self, codes: Ints, association: Association) -> Treatment:
-        design_effect = self.evidence.design_effect
-        is_many = has_many_categories(codes)
+    def _treatment(self, index: int, codes: Ints, association: Association) -> Treatment:
+        design_effect, n_levels = self.evidence.design_effect, len(self.sample.schema.column(index).levels)
+        is_many = has_many_categories(codes, association)
         is_reliable = is_many and reliability(association, design_effect) > 0
-        if is_many and not is_reliable and not is_well_filled(association, self.share_of_table):
+        if is_many and not is_reliable and not is_well_filled(association, n_levels, self.share_of_table):
             return Treatment.IGNORED
         if association.categories * self.signal.width > MOST_CELLS:
             return Treatment.BY_FREQUENCY
@@ -106,21 +107,17 @@ class Ranker:
             return Treatment.BY_OUTCOME
         return Treatment.CROSS_FITTED if can_cross_fit else Treatment.BY_FREQUENCY
 
-    def _order(self, codes: Ints) -> Ints:
+    def _order(self, index: int, codes: Ints) -> Ints:
         """Of the codes that occur, but 0, which is for missing values."""
         weights = np.bincount(codes, self.signal.weight).astype(np.float64)
         present = np.flatnonzero(weights[1:]) + 1
         keys = -weights
         if len(present) > 2:
             association = self._association(codes)
-            if self._treatment(codes, association) in (Treatment.BY_OUTCOME, Treatment.CROSS_FITTED):
-                sums = np.bincount(codes, _scores(codes, self.signal)).astype(np.float64)
+            if self._treatment(index, codes, association) in (Treatment.BY_OUTCOME, Treatment.CROSS_FITTED):
+                sums = _scores(_sums_by(codes, len(weights), self.signal)[:, None], weights[:, None])[:, 0]
                 keys = _shrunken_means(sums, weights, _prior_weight(association, self.signal))
         return present[np.argsort(keys[present].astype(np.float32), kind="stable")]
-
-
-def _n_classes(sample: Sample) -> int:
-    return 0 if sample.n_classes is None else int(sample.n_classes[0])
 
 
 def _prior_weight(association: Association, signal: Signal) -> float:
@@ -132,16 +129,24 @@ def _shrunken_means(sums: Floats, weights: Floats, prior_weight: float) -> Float
     return np.asarray(sums / np.maximum(weights + prior_weight, 1e-300)).round(12)
 
 
-def _scores(codes: Ints, signal: Signal) -> Floats:
-    """Each row's weighted difference from the mean, along the categories' first principal component."""
-    weights = np.bincount(codes, signal.weight).astype(np.float64)
-    cells = codes * signal.width + signal.slot
-    sums = np.bincount(cells, signal.amount, len(weights) * signal.width).reshape(len(weights), -1)
-    mean, present = sums.sum(axis=0) / weights.sum(), np.flatnonzero(weights[1:]) + 1
-    offsets = sums[present] / weights[present, None] - mean
-    direction = np.linalg.eigh((offsets.T * weights[present]) @ offsets)[1][:, -1]
-    direction *= np.sign(direction[np.argmax(np.abs(direction).astype(np.float32))])
-    return np.asarray(signal.amount * direction[signal.slot] - signal.weight * (mean @ direction))
+def _sums_by(cells: Ints, count: int, signal: Signal) -> Floats:
+    """Cells by slots."""
+    slots = cells * signal.width + signal.slot
+    return np.bincount(slots, signal.amount, count * signal.width).reshape(count, -1).astype(np.float64)
+
+
+def _scores(sums: Floats, weights: Floats) -> Floats:
+    """Each category's summed differences from the mean, along the categories' first principal component.
+
+    `sums` are by category, fold and slot; `weights` and the result by category and fold.
+    """
+    differences = sums - weights[:, :, None] * (sums.sum(axis=(0, 1)) / weights.sum())
+    if sums.shape[2] <= 2:
+        return np.asarray(differences[:, :, -1])
+    totals, sizes = differences[1:].sum(axis=1), np.maximum(weights[1:].sum(axis=1), 1e-300)
+    direction = np.linalg.eigh((totals.T / sizes) @ totals)[1][:, -1]
+    lead = np.argmax(np.abs(direction).astype(np.float32))
+    return np.asarray(differences @ (direction * np.sign(direction[lead])))
 
 
 def _cross_fitted(codes: Ints, signal: Signal, prior_weight: float) -> Floats:
@@ -149,8 +154,8 @@ def _cross_fitted(codes: Ints, signal: Signal, prior_weight: float) -> Floats:
 
     If the other folds lack its category, the row is missing, as a new row of an unseen category will be.
     """
-    scores, count = _scores(codes, signal), int(codes.max()) + 1
-    folds = np.random.default_rng(0).permutation(len(codes)) % FOLDS
+    count = int(codes.max()) + 1
+    folds = np.random.default_rng(0).integers(FOLDS, size=len(codes))
     cells = codes * FOLDS + folds
 
     def by_fold(amounts: Floats | None) -> Floats:
@@ -159,7 +164,8 @@ def _cross_fitted(codes: Ints, signal: Signal, prior_weight: float) -> Floats:
     def of_other_folds(totals: Floats) -> Floats:
         return np.asarray(totals.sum(axis=1, keepdims=True) - totals)
 
-    sums, weights, sizes = by_fold(scores), by_fold(signal.weight), by_fold(None)
+    weights, sizes = by_fold(signal.weight), by_fold(None)
+    sums = _scores(_sums_by(cells, count * FOLDS, signal).reshape(count, FOLDS, -1), weights)
     means = _shrunken_means(sums.sum(axis=1), weights.sum(axis=1), prior_weight)
     present = np.flatnonzero(sizes[1:].any(axis=1)) + 1
     order = present[np.argsort(means[present], kind="stable")]

@@ -192,19 +192,17 @@ class SummedGrower(Rounds):
         if not len(tested):
             return reliabilities
         if self.terms.n_classes:
-            weights, spread = cells[:, WEIGHT:].sum(axis=1), spread_of_classes(total[WEIGHT:])
-            deviations = cells[:, WEIGHT:] - np.outer(weights, total[WEIGHT:] / total[WEIGHT:].sum())
-            squared_sums = (deviations**2).sum(axis=1)
-        else:
-            weights, spread = cells[:, WEIGHT], spread_of_amounts(total[WEIGHT], *moments)
-            squared_sums = residuals**2
-        sizes = cells[:, COUNT]
+            sums, spread = cells[:, WEIGHT:].copy(), spread_of_classes(total[WEIGHT:])
+            weights = sums.sum(axis=1)
+        else:  # the pivot is the mean but for rounding, so the odd moments about it count for nothing
+            sums, spread = residuals[:, None], spread_of_amounts(total[WEIGHT], 0.0, moments[0], 0.0, moments[1])
+            weights = cells[:, WEIGHT].copy()
+        sizes = cells[:, COUNT].copy()
         if weighting.weight_per_row:
             sizes = np.maximum((weights * self.terms.weight_unit / weighting.weight_per_row).round(), sizes)
         for column in tested:
-            first, end = self.bins.starts[column : column + 2]
-            filled = first + np.flatnonzero(sizes[first:end])
-            association = association_of(sizes[filled], (squared_sums[filled] / weights[filled]).sum(), spread)
+            own = slice(self.bins.starts[column], self.bins.starts[column + 1])
+            association = association_of(sizes[own], weights[own], sums[own], spread)
             reliabilities[column] = reliability(association, weighting.design_effect)
         return reliabilities
 

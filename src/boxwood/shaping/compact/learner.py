@@ -10,7 +10,7 @@ from boxwood.growing.cart import Cart, Settings
 from boxwood.growing.census import entropies, ginis, weighed, with_statistics
 from boxwood.growing.coarsening import signal_of
 from boxwood.growing.sample import Sample
-from boxwood.growing.screening import THINLY_FILLED, Screening, screen_categories
+from boxwood.growing.screening import THINLY_FILLED, Screening, screen_categories, weighting_of
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.progress import unwatched
 from boxwood.shaping.calibration import kept_monotone, shrunk
@@ -79,7 +79,7 @@ class _Fit:
         self.n_counting = len(self.seen)
         if settings.slanting:
             self.seen = sample_of(self.seen, MOST_ROWS / 1.5)
-        screening = screen_categories(sample)
+        screening = screen_categories(sample, weighting_of)
         self.columns, self.table = self._searched_part(screening)
         self.rows: Ints = np.arange(len(self.seen), dtype=np.uint32)
         n_classes = 0 if sample.n_classes is None else max(2, int(sample.n_classes[0]))

@@ -1,6 +1,11 @@
-"""Running exported models for real. Each takes a Polars frame and gives a list of result rows, as dicts."""
+"""Running exported models for real. Each takes a Polars frame and gives a list of result rows, as dicts.
+
+A column gets the database's own type for its Polars type, so a column of strings is held as text, whatever the model
+took it for. SQLite holds dates and times as ISO text, and durations as seconds.
+"""
 
 import datetime
+import decimal
 import os
 import sqlite3
 from contextlib import closing
@@ -33,10 +38,45 @@ def fetched(cursor):
 
 def column_definitions(frame, types, quote=quoted):
     """`types` has an SQL type for each Polars type, with "aware" for zone-aware times and "text" for the rest."""
-    kinds = ("aware" if getattr(kind, "time_zone", None) else kind.base_type() for kind in frame.dtypes)
-    return ", ".join(
-        f"{quote(name)} {types.get(kind, types['text'])}" for name, kind in zip(frame.columns, kinds, strict=True)
-    )
+    return ", ".join(f"{quote(name)} {sql_type(dtype, types)}" for name, dtype in frame.schema.items())
+
+
+def sql_type(dtype, types):
+    if dtype.is_decimal():
+        return f"DECIMAL({dtype.precision}, {dtype.scale})"
+    if dtype.is_integer():
+        return "BIGINT"
+    return types.get("aware" if getattr(dtype, "time_zone", None) else dtype.base_type(), types["text"])
+
+
+def clock_text(duration):
+    """Such as -26:30:00.000000."""
+    minutes, rest = divmod(abs(duration), datetime.timedelta(minutes=1))
+    sign = "-" if duration.days < 0 else ""
+    return f"{sign}{minutes // 60}:{minutes % 60:02}:{rest.seconds:02}.{rest.microseconds:06}"
+
+
+def sqlite_cell(cell):
+    if isinstance(cell, datetime.timedelta):
+        return cell.total_seconds()
+    if isinstance(cell, decimal.Decimal):
+        return float(cell)
+    return str(cell) if isinstance(cell, datetime.date | datetime.time) else cell
+
+
+def mariadb_cell(cell):
+    return clock_text(cell) if isinstance(cell, datetime.timedelta) else cell
+
+
+def onnx_input(column, is_text):
+    """Text cannot stand for a number or a time here, since the input's type is fixed."""
+    if is_text:
+        return column.cast(pl.String).fill_null("\N{EMPTY SET}").to_numpy()
+    if column.dtype in (pl.Time, pl.Duration):
+        return column.cast(pl.Duration("ns")).to_numpy() / np.timedelta64(1, "s")
+    if column.dtype.is_temporal():
+        column = column.cast(pl.Datetime("us")).to_physical()
+    return column.cast(pl.Float64).to_numpy()
 
 
 def in_duckdb(model, frame, session=(), **options):
@@ -50,7 +90,7 @@ def in_duckdb(model, frame, session=(), **options):
 
 
 def in_sqlite(model, frame, **options):
-    rows = [[str(cell) if isinstance(cell, datetime.date) else cell for cell in row] for row in frame.rows()]
+    rows = [list(map(sqlite_cell, row)) for row in frame.rows()]
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute(f"CREATE TABLE {quoted(TABLE)} ({', '.join(map(quoted, frame.columns))})")
         database.executemany(f"INSERT INTO {quoted(TABLE)} VALUES ({', '.join('?' * frame.width)})", rows)
@@ -65,10 +105,11 @@ def in_postgres(model, frame, session=(), text="TEXT", **options):
     types = {
         pl.Float64: "FLOAT8",
         pl.Float32: "REAL",
-        pl.Int64: "BIGINT",
         pl.Boolean: "BOOLEAN",
         pl.Date: "DATE",
         pl.Datetime: "TIMESTAMP",
+        pl.Time: "TIME",
+        pl.Duration: "INTERVAL",
         "aware": "TIMESTAMPTZ",
         "text": text,
     }
@@ -83,7 +124,7 @@ def in_postgres(model, frame, session=(), text="TEXT", **options):
 
 
 def in_mariadb(model, frame, session=(), text="TEXT CHARACTER SET utf8mb4", **options):
-    """MariaDB holds no NaN or infinity, and no name that ends in white space."""
+    """MariaDB holds no NaN or infinity, no duration past 838 hours, and no name that ends in white space."""
     if not (address := os.environ.get("BOXWOOD_MARIADB")):
         pytest.skip("BOXWOOD_MARIADB is not set")
     import pymysql
@@ -91,10 +132,11 @@ def in_mariadb(model, frame, session=(), text="TEXT CHARACTER SET utf8mb4", **op
     types = {
         pl.Float64: "DOUBLE",
         pl.Float32: "FLOAT",
-        pl.Int64: "BIGINT",
         pl.Boolean: "BOOLEAN",
         pl.Date: "DATE",
         pl.Datetime: "DATETIME(6)",
+        pl.Time: "TIME(6)",
+        pl.Duration: "TIME(6)",
         "aware": "TIMESTAMP(6) NULL",
         "text": text,
     }
@@ -104,6 +146,7 @@ def in_mariadb(model, frame, session=(), text="TEXT CHARACTER SET utf8mb4", **op
         columns = column_definitions(frame, types, backquoted)
         cursor.execute(f"CREATE TEMPORARY TABLE {backquoted(TABLE)} ({columns})")
         rows = frame.with_columns(pl.col(pl.Datetime("us", "*")).dt.convert_time_zone("UTC")).rows()
+        rows = [list(map(mariadb_cell, row)) for row in rows]
         cursor.executemany(f"INSERT INTO {backquoted(TABLE)} VALUES ({', '.join(['%s'] * frame.width)})", rows)
         for statement in session:
             cursor.execute(statement)
@@ -133,10 +176,7 @@ def in_onnx(model, frame, probabilities=False):
         if port.name not in frame.columns:
             feeds[port.name] = np.ascontiguousarray(frame.to_numpy(), np.float64)
             continue
-        column = frame[port.name]
-        column = column.cast(pl.Datetime("us")).to_physical() if column.dtype.is_temporal() else column
-        column = column.cast(pl.String).fill_null("\N{EMPTY SET}") if "string" in port.type else column.cast(pl.Float64)
-        feeds[port.name] = column.to_numpy()[:, None]
+        feeds[port.name] = onnx_input(frame[port.name], "string" in port.type)[:, None]
     answers = session.run(None, feeds)
     shares = (
         [dict(zip((f"probability_{label}" for label in model.classes_), row, strict=True)) for row in answers[1]]

@@ -1,6 +1,7 @@
 """A raw value means the same to a model in any file or frame."""
 
 import datetime
+import json
 import pickle
 from pathlib import Path
 
@@ -219,7 +220,8 @@ def test_predictions_can_be_read_back(run):
     run("predict", "m", "t.csv", "--out", "out.csv")
     assert "'+ve" in Path("out.csv").read_text()
     assert bw.read_table("out.csv").row(0, named=True) == {"=x": 1, "y": "+ve", "prediction": "+ve"}
-    assert "100%" in run("evaluate", "m", "out.csv").out
+    scores = json.loads(run("evaluate", "m", "out.csv", "--json").out)
+    assert scores["metrics"]["accuracy"] == 1
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from boxwood.data.encoding import encode_table
 from boxwood.data.schema import Schema
 from boxwood.data.targets import encode_amounts, encode_labels, match_labels, non_negative, target_columns
 from boxwood.distributed.graphs import Lazy, combined, later, runs, shared
+from boxwood.distributed.object_columns import with_objects_restored
 from boxwood.distributed.pairing import TARGET, WEIGHT, paired
 from boxwood.distributed.survey import Survey, survey
 from boxwood.errors import BoxwoodError
@@ -38,7 +39,7 @@ class SpreadTable:
     """Making one reads the target, and then the whole frame; `blocks` reads it once more."""
 
     def __init__(self, X: Any, y: Any, weight: Any, categorical_features: Any, classifies: bool, most: int) -> None:
-        self.parts, self.lengths, self.n_counted = paired(X, y, weight)
+        self.parts, self.lengths, self.n_counted = paired(with_objects_restored(X), y, weight)
         self.n_rows = sum(self.lengths)
         self._check_size(width := len(X.columns))
         self.first_rows = np.cumsum([0, *self.lengths[:-1]]).tolist()

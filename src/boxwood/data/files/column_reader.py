@@ -67,14 +67,19 @@ class ColumnReader:
 
     def evidence_in(self, columns: Iterable[RawColumn]) -> dict[str, Convention]:
         """The convention of each column that can be read in only one way."""
-        found = {}
+        found: dict[str, Convention] = {}
+        lists = set()
         for raw in columns:
-            judged = self.judged.get(raw.cells.name) or self._judge(raw)
+            name = raw.cells.name
+            judged = self.judged.get(name) or self._judge(raw)
             if isinstance(judged, Reading):
-                found[raw.cells.name] = judged.notation.convention
-            elif len(judged.fitting) == 1 and not (self.clues.separator == "," and self._could_be_lists(judged)):
-                found[raw.cells.name] = judged.fitting[0]
-        return {name: convention for name, convention in found.items() if convention}
+                found[name] = judged.notation.convention
+            elif len(judged.fitting) == 1:
+                found[name] = judged.fitting[0]
+                lists |= {name} if self._could_be_lists(judged) else set()
+        # 1,2 may be a list, so it shows a decimal comma only where nothing speaks for a point.
+        doubted = lists if self.clues.separator == "," or "." in found.values() else set()
+        return {name: convention for name, convention in found.items() if convention and name not in doubted}
 
     def know(self, columns: Sequence[RawColumn]) -> None:
         """Say which are the model's columns."""

@@ -39,6 +39,10 @@ def filled(record: Record) -> list[str]:
     return [cell.strip() for cell in record if cell and not cell.isspace()]
 
 
+def is_empty(record: Record) -> bool:
+    return not any(cell and not cell.isspace() for cell in record)
+
+
 def place_names(width: int) -> list[str]:
     return [f"column_{number + 1}" for number in range(width)]
 
@@ -61,8 +65,8 @@ def _own_names(expected: Sequence[str]) -> set[str]:
 def rows_with_names(records: Sequence[Record], expected: Sequence[str]) -> list[int]:
     """The first record, if there is one, that has all of a model's columns."""
     wanted = _own_names(expected)
-    found = (at for at, record in enumerate(records) if wanted <= set(map(folded, filled(record))))
-    return list(itertools.islice(found, 1)) if wanted else []
+    wide_enough = (at for at, record in enumerate(records) if wanted and len(record) >= len(wanted))
+    return list(itertools.islice((at for at in wide_enough if wanted <= set(map(folded, filled(records[at])))), 1))
 
 
 def _stripped(record: Record) -> list[str]:
@@ -71,11 +75,11 @@ def _stripped(record: Record) -> list[str]:
 
 def find_layout(records: Sequence[Record], name: str, options: ReadOptions, expected: Sequence[str]) -> Layout:
     """From a file's first records. `expected` are a model's columns, which show the header better than any guess."""
-    if not any(map(filled, records)):
+    if all(map(is_empty, records)):
         raise BoxwoodError("it has no cells.")
     named = rows_with_names(records, expected)
     if options.skip is not None:
-        first = next(at for at, record in enumerate(records) if filled(record))
+        first = next(at for at, record in enumerate(records) if not is_empty(record))
     else:
         first = named[0] if named else _first_of_table(records)
     if title := [" ".join(cells) for cells in map(filled, records[:first]) if cells]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from boxwood.data.files.layout import filled, is_data, rows_with_names
+from boxwood.data.files.layout import is_data, is_empty, rows_with_names
 from boxwood.data.text.numbers import NUMBER_LIKE
 from boxwood.errors import BoxwoodError
 
@@ -48,7 +48,7 @@ class _Trial(NamedTuple):
 
 
 def _try(lines: Sequence[str], separator: str, expected: Sequence[str]) -> _Trial:
-    records = [record for record in split_lines(lines, separator) if filled(record)]
+    records = [record for record in split_lines(lines, separator) if not is_empty(record)]
     widths = Counter(len(record) for record in reversed(records) if len(record) > 1)
     named = rows_with_names(records, expected)
     width = len(records[named[0]]) if named else max(widths, key=widths.__getitem__, default=1)
@@ -61,7 +61,7 @@ def find_separator(lines: Sequence[str], expected: Sequence[str], trained: str |
     """`expected` are a model's columns, and `trained` the separator of its training file."""
     text = "".join(lines)
     marks = [mark for mark in dict.fromkeys(MARKS + (trained or "").strip(" ")) if mark in text]
-    if marks == [","] and " " not in text and len(lines) > 1 and "," in lines[0]:
+    if marks == [","] and "," in lines[0] and " " not in lines[0]:
         return ","
     # A comma that is only ever between digits is more likely a decimal mark than another mark is a part of a cell.
     if "," in marks and not re.search(r"(?<!\d),|,(?!\d)", text):

@@ -113,14 +113,10 @@ def _full_years(years: pl.Series, first_year: int | None) -> pl.Series:
 
 
 def _likeliest_first_year(short_years: pl.Series) -> int:
-    """The years lie as close together as they can, and then as near the year 2000: 55 and 85 are 1955 and 1985."""
-    years = short_years.unique().sort().to_numpy()
-    gaps_before = np.diff(years, prepend=years[-1] - 100)
-    # Years that leave no wide gap, as dates of birth may not, are cut where spreadsheets cut them.
-    if gaps_before.max() < 10:
-        return 1930
-    first, span = int(years[gaps_before.argmax()]), 100 - int(gaps_before.max())
-    return 2000 + first if first + span / 2 < 45 else 1900 + first
+    """As in a spreadsheet, 30 is 1930 and 29 is 2029, unless that parts years which lie close together."""
+    years = np.sort(1930 + (short_years.unique().to_numpy() - 30) % 100)
+    gaps, gap_at_1930 = np.diff(years), years[0] + 100 - years[-1]
+    return int(years[gaps.argmax() + 1]) if len(gaps) and gaps.max() > 2 * gap_at_1930 else 1930
 
 
 def _since_midnight_utc(times: pl.Series) -> pl.Series:

@@ -84,9 +84,11 @@ def read_plain(columns: Sequence[pl.Series], takes_points: bool, missing: Sequen
     integers = cast_integers(guessed(pl.Int64))
     numbers = guessed(pl.Int64, pl.Float64).drop(integers.columns)
     decimals = _cast_decimals(numbers) if takes_points else pl.DataFrame()
-    words = _tidy_words(guessed(pl.String), missing) if len(table) <= MOST_ROWS_TO_STACK else pl.DataFrame()
+    plain = [integers, decimals]
+    if len(table) <= MOST_ROWS_TO_STACK:
+        plain += [_cast_dates(guessed(pl.Date)), _tidy_words(guessed(pl.String), missing)]
     found = {}
-    for values in (*integers, *decimals, *_cast_dates(guessed(pl.Date)), *words):
+    for values in itertools.chain.from_iterable(plain):
         values = values.alias(columns[int(values.name)].name)
         found[values.name] = Reading(values, POINTED) if values.dtype == pl.Float64 else Reading(values)
     return found

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxwood.data.columns import month_ends
 from boxwood.data.schema import ColumnKind
 from boxwood.growing.census import with_statistics
 from boxwood.growing.cut_points import cut_points, short_decimals
@@ -61,6 +62,9 @@ def assemble(
     places = coding.coded.first_code[tree.feature[cut]] + nodes["cut"][cut]
     observed, following = coding.coded.lowest[places], coding.coded.lowest[places + 1]
     tree.threshold[cut] = np.where(np.isfinite(observed), observed, short_decimals(observed, following))
+    if ColumnKind.MONTH in sample.schema.kinds:  # any day of a month goes the way of the month
+        on_months = cut[sample.schema.has_kind(ColumnKind.MONTH)[tree.feature[cut]]]
+        tree.threshold[on_months] = month_ends(tree.threshold[on_months])
     if blends:
         # The last write wins: the heaviest child and, of equally heavy ones, the last, as in CART.
         share = nodes["weight"][1:] / nodes["weight"][0]

@@ -238,3 +238,11 @@ def test_predict_gives_a_row_for_each_row(run, content, n_rows):
     fit(run, "t.csv")
     Path("new.csv").write_text(content)
     assert len(answers(run, "new.csv")) == n_rows
+
+
+@pytest.mark.parametrize(("early", "late"), [("9:00", "17:05"), ("Dec-2011", "Jan-2012"), ("5%", "45.5%")])
+def test_a_target_is_printed_as_it_was_written(run, early, late):
+    Path("t.csv").write_text("x,y\n" + f"1,{early}\n9,{late}\n" * 5)
+    printed = fit(run, "t.csv")
+    assert (f"→ {early} " in printed, f"→ {late} " in printed) == (True, True)
+    assert run("evaluate", "m", "t.csv").status == 0

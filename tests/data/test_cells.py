@@ -127,7 +127,7 @@ def test_tick_lists_beside_decimal_points_are_text(read, separator):
     content = 'ticks;x;y\n"1,2";0.5;1.125\n"1,10";1.25;2.375\n'.replace(";", separator)
     with pytest.warns(bw.BoxwoodWarning, match="may be a list"):
         assert read(content).rows() == [("1,2", 0.5, 1.125), ("1,10", 1.25, 2.375)]
-    assert read(content, number="ticks")["ticks"].to_list() == [1.2, 1.1]
+    assert read(content.replace("1.125", "1.5"), number="ticks")["ticks"].to_list() == [1.2, 1.1]
 
 
 @pytest.mark.parametrize(

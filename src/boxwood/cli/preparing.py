@@ -1,5 +1,6 @@
 """From a file and the options about its columns to a table and a target, with a notice for each decision."""
 
+from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -34,7 +35,7 @@ def read_problem(
 
     file = open_table(data, options)
     target, names = chosen_columns(file, target, ignored)
-    table = rows_with_a_target(file.typed([*names, target]), target, file.title)
+    table = rows_with_a_target(with_labels_as_written(file, target).typed([*names, target]), target, file.title)
     left_out = identifiers(table, names, file.find(kept))
     X, y = table[[name for name in names if name not in left_out]], table[target]
     task = task or task_of(y, len(y), is_part=False)
@@ -47,6 +48,22 @@ def chosen_columns(file: "TableFile", target: str, ignored: list[str]) -> tuple[
     if not (names := [name for name in file.cells.columns if name not in ignored and name != target]):
         raise BoxwoodError(f"{file.title} has no column besides {target!r} to predict it from.")
     return target, names
+
+
+def with_labels_as_written(file: "TableFile", target: str) -> "TableFile":
+    """Times of day, durations and months are classes when they are the target, and keep their spelling."""
+    import polars as pl
+
+    if file.cells.schema[target] != pl.String:
+        return file
+    [reading] = file.readings([target])
+    if reading.values.dtype not in (pl.Time, pl.Duration) and not reading.notation.is_months:
+        return file
+    return replace(
+        file,
+        cells=file.cells.with_columns(file.cells[target].set(reading.values.is_null(), None)),
+        options=replace(file.options, text=[*file.options.text, target]),
+    )
 
 
 def as_labels(y: "pl.Series", task: Task) -> "pl.Series":

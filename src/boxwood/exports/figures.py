@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.data.schema import Schema
+from boxwood.data.dialect import PERCENT_SIGN
+from boxwood.data.schema import Column, ColumnKind, Schema
 from boxwood.errors import BoxwoodError, counted
-from boxwood.exports.wording import number, p_value, percent, printable
+from boxwood.exports.wording import describe_cell, p_value, percent, printable
 from boxwood.tree.structure import Tree, entries_of
 
 MOST_CLASSES_SHOWN = 6
@@ -53,7 +54,7 @@ class Figures(ABC):
 def figures_of(model: Any, class_names: Sequence[str] | None = None) -> Figures:
     tree = model.tree_
     if not tree.is_classifier:
-        return AmountFigures(tree)
+        return AmountFigures(tree, model.schema_)
     if class_names is not None:
         _check_count(class_names, tree.max_n_classes, "class_names")
     return ClassFigures(tree, model.classes_by_output() if class_names is None else [class_names] * tree.n_outputs)
@@ -102,8 +103,11 @@ class ClassFigures(Figures):
 
 
 class AmountFigures(Figures):
-    def __init__(self, tree: Tree) -> None:
+    def __init__(self, tree: Tree, schema: Schema) -> None:
         super().__init__(tree)
+        units = {schema.dialect.notation(name).unit for name in schema.targets or ()}
+        is_percent = units == {PERCENT_SIGN} and not schema.percent_points
+        self.column = Column(ColumnKind.PERCENT if is_percent else ColumnKind.NUMBER)
         self.values = self.tree.value[:, :, 0]
         # Enough digits to tell the leaves apart, also when they share a large offset.
         self.spreads = self.values.max(axis=0) / 2 - self.values.min(axis=0) / 2
@@ -117,7 +121,7 @@ class AmountFigures(Figures):
             if spread and value:
                 magnitude = math.floor(math.log10(abs(value)))
                 digits = min(15, max(4 + max(0, magnitude - math.floor(math.log10(spread))), magnitude + 1))
-            texts.append(number(float(f"{value:.{digits}g}")))
+            texts.append(describe_cell(float(f"{value:.{digits}g}"), self.column))
         return ", ".join(texts)
 
     def overview(self) -> str:

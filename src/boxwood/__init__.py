@@ -53,7 +53,7 @@ if TYPE_CHECKING:
     from boxwood.plots.page.report import report as report
     from boxwood.plots.tree import plot_tree as plot_tree
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Each name is imported on first use, so that `boxwood --help` need not wait for Numba or scikit-learn.
 _HOMES = {

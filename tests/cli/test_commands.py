@@ -100,6 +100,8 @@ def test_predict_reads_text_as_training_did_and_writes_no_formula(run):
         (["predict", "m", "words.csv"], "words.csv: Column 'a' holds numbers, but also 'few' in data row 1"),
         (["fit", "other.csv", "--target", "b"], "no column besides 'b'"),
         (["show", "other.csv"], "not a Boxwood model"),
+        (["export", "m", "--to", "python", "--probabilities"], "apply to sql"),
+        (["export", "m", "--to", "svg", "--sep", ";"], "need --data"),
     ],
 )
 def test_a_mistake_gives_one_message(run, arguments, cause):

@@ -104,6 +104,17 @@ def test_several_rows_of_headings(read, header, names):
     assert (table.columns, table.rows()) == (names, [(30, 1.5, "no"), (40, 2.5, "yes"), (50, 3.5, "no")])
 
 
+@pytest.mark.parametrize("first", ["<5,1.5,new", "unknown,refused,new", "thirty,,new"])
+def test_a_faulty_first_row_is_no_heading(read, first):
+    with pytest.raises(bw.BoxwoodError, match="in data row 1"):
+        read(f"age,income,default\n{first}\n" + "".join(f"{age},{age}.5,no\n" for age in range(20)))
+
+
+@pytest.mark.parametrize("names", ["9:00,10:00", "2011-12,2012-01", "31/01/2026,28/02/2026"])
+def test_times_and_dates_above_numbers_are_names(read, names):
+    assert read(f"{names}\n1,2\n3,4\n").columns == names.split(",")
+
+
 @pytest.mark.parametrize("separator", ", \t")
 def test_rs_row_names(read, separator):
     with pytest.warns(bw.BoxwoodWarning, match="one cell more than its header"):

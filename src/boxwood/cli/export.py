@@ -31,10 +31,15 @@ def export(
     options: ReadOptions,
     to: Annotated[Format, typer.Option(help="What to write.")],
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here, not to standard output.")] = None,
-    table: Annotated[str, typer.Option(metavar="NAME", help="For SQL: the table to select from.")] = "data",
+    table: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For SQL: the table to select from. [default: data]")
+    ] = None,
     dialect: Annotated[
-        str, typer.Option(metavar="NAME", help="postgres, duckdb, sqlite, mysql, bigquery, snowflake, spark or tsql.")
-    ] = "postgres",
+        str | None,
+        typer.Option(
+            metavar="NAME", help="postgres (default), duckdb, sqlite, mysql, bigquery, snowflake, spark, tsql."
+        ),
+    ] = None,
     probabilities: Annotated[bool, typer.Option("--probabilities", help="For SQL: add a column per class.")] = False,
     leaf: Annotated[bool, typer.Option("--leaf", help="For SQL: add the leaf's number.")] = False,
     data: Annotated[
@@ -57,8 +62,14 @@ def export(
     is_picture = to in (Format.SVG, Format.PNG, Format.PDF)
     if (not is_picture and (data or leaves)) or (row is not None and not data):
         raise BoxwoodError("--data and --leaves apply to svg, png and pdf, and --row needs --data.")
+    if to != Format.SQL and (table or dialect or probabilities or leaf):
+        raise BoxwoodError("--table, --dialect, --probabilities and --leaf apply to sql.")
+    if not data and (target or options != ReadOptions()):
+        raise BoxwoodError("--target and the options about reading a file need --data.")
     writers: dict[Format, Callable[[Any], str | bytes]] = {
-        Format.SQL: lambda found: boxwood.export_sql(found, table, dialect, probabilities=probabilities, leaf=leaf),
+        Format.SQL: lambda found: boxwood.export_sql(
+            found, table or "data", dialect or "postgres", probabilities=probabilities, leaf=leaf
+        ),
         Format.PYTHON: lambda found: boxwood.export_python(found),
         Format.ONNX: lambda found: boxwood.export_onnx(found).SerializeToString(),
         Format.DOT: lambda found: boxwood.export_graphviz(found),

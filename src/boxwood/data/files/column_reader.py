@@ -135,7 +135,7 @@ class ColumnReader:
                 else without_words(text.str.strip_chars(), ["", *self.missing])
             )
             return Reading(text, DECLARED_TEXT)
-        has_kind = name in self.options.number or (trained is not None and not trained.levels)
+        has_kind = name in self.options.number if trained is None else not trained.levels
         if kind_of(cells) or cells.dtype in (pl.Null, pl.Binary):
             return Reading(cells, raw.notation)
         if raw.is_declared and not has_kind:
@@ -145,13 +145,15 @@ class ColumnReader:
         column = TextColumn(text, self.missing, self.first_row)
         if typed and not column.present.count():
             return replace(typed, notation=replace(raw.notation, missing=column.gap_words()))
-        if self.schema and trained and not trained.levels:
-            return parse_as_trained(column, self.schema, self.index_of[name], typed)
-        if has_kind:
-            if not (parsed := Parsed(column, Parser(ColumnKind.NUMBER), typed)).fitting:
-                raise misfit_error(parsed, "was said to hold numbers")
-            return parsed
-        return infer(column) if typed is None else self._beside_typed(raw, column, typed)
+        if not has_kind:
+            return infer(column) if typed is None else self._beside_typed(raw, column, typed)
+        if self.schema:
+            parsed = parse_as_trained(column, self.schema, self.index_of[name], typed)
+        else:
+            parsed = Parsed(column, Parser(ColumnKind.NUMBER), typed)
+        if not parsed.fitting:
+            raise misfit_error(parsed, f"holds {parsed.parser.kind}s, but also")
+        return parsed
 
     def _beside_typed(self, raw: RawColumn, column: TextColumn, typed: Reading) -> Parsed | Reading:
         """A sheet's column with text among its numbers or dates."""

@@ -21,8 +21,8 @@ SAMPLE_ROWS = 100
 FEWEST_TO_SEE_REPEATS = 10
 REMARK = r"#|[^\W\d][\w ]*:( |$)"
 PROSE = rf"{REMARK}|.*\w+ \w+ \w+ "
-VALUE = re.compile(f"{NUMBER_LIKE}|{DATE_LIKE}|{TIME_LIKE}")
-_MONTH = re.compile(MONTH_LIKE)
+VALUE = re.compile(f"(?P<number>{NUMBER_LIKE})|(?P<date>{DATE_LIKE}|{MONTH_LIKE})|(?P<time>{TIME_LIKE})")
+_NO_ANSWER = re.compile(r"(?i)[<>≤≥~]|.*\b(unknown|unsure|refused|declined|know|not|none|other|missing|pending|tbd)\b")
 _GAPS = frozenset(MISSING_WORDS)
 _QUALTRICS_IDS = '{"ImportId":'
 
@@ -98,7 +98,7 @@ def find_layout(records: Sequence[Record], name: str, options: ReadOptions, expe
             f"The rows of {name} have one cell more than its header, so the first is read as a row's name: column_1."
         )
         cells = ["", *cells]
-    n_extra = _extra_header_rows(below, options.missing)
+    n_extra = _extra_header_rows(cells, below, options.missing)
     if not n_extra:
         return Layout(first + 1, cells, len(cells))
     second = _stripped(below[0])
@@ -131,8 +131,10 @@ def _words_in(rows: Sequence[Record], at: int) -> list[str]:
     return [word for row in rows for word in filled(row[at : at + 1]) if word.lower() not in _GAPS]
 
 
-def _is_value(word: str) -> bool:
-    return bool(VALUE.match(word) or _MONTH.match(word))
+def _value_kind(word: str) -> str | None:
+    """ "number", "date" or "time"."""
+    found = VALUE.match(word)
+    return found.lastgroup if found else None
 
 
 def is_data(first: Sequence[str], rows: Sequence[Record]) -> bool:
@@ -141,9 +143,8 @@ def is_data(first: Sequence[str], rows: Sequence[Record]) -> bool:
     for at, cell in enumerate(first):
         if cell.lower() in _GAPS or not (below := _words_in(rows, at)):
             continue
-        if all(map(_is_value, below)):
-            # A month above numbers names them; above months, it is one of them.
-            if not (VALUE.match(cell) or (_MONTH.match(cell) and _MONTH.match(below[0]))):
+        if all(map(_value_kind, below)):
+            if _value_kind(cell) not in map(_value_kind, below):  # a date above numbers names them
                 return False
             numbers.append(cell)
         elif len(set(below)) <= len(below) / 2:
@@ -165,29 +166,32 @@ def _has_row_names(header: list[str], below: Sequence[Record]) -> bool:
     return len({row[0] for row in rows}) == len(rows) and any(filled(row[-1:]) for row in rows)
 
 
-def _extra_header_rows(below: Sequence[Record], missing: Sequence[str]) -> int:
+def _extra_header_rows(header: list[str], below: Sequence[Record], missing: Sequence[str]) -> int:
     """Below the names there may be a row of other names, units or questions, and then a survey tool's own IDs."""
     for at, record in enumerate(below[:2]):
         if any((cell or "").startswith(_QUALTRICS_IDS) for cell in record):
             return at + 1
-    if len(below) < 3:
+    if len(below) < 2:
         return 0
-    second, above_values, above_repeats = _stripped(below[0]), [], 0
+    second, above_values = _stripped(below[0]), []
     for at, cell in enumerate(second):
         if cell.lower() in _GAPS or cell in missing or not (words := _words_in(below[1:], at)):
             continue
-        if _is_value(cell) or cell in words:
+        if _value_kind(cell) or cell in words:
             return 0
-        if all(map(_is_value, words)):
+        if all(map(_value_kind, words)):
             above_values.append(cell)
-        elif len(set(words)) <= len(words) / 2:
-            above_repeats += 1
-    return int(len(set(above_values)) >= 2 or (bool(above_values) and above_repeats > 0))
+    if not above_values:
+        return 0
+    if _are_better_names(second, header) or any(cell.endswith("?") for cell in above_values):
+        return 1
+    # One word among numbers is more likely a fault in the first row, which must not be lost.
+    return int(len(set(above_values)) >= 2 and not any(map(_NO_ANSWER.match, above_values)))
 
 
 def _are_better_names(second: list[str], first: list[str]) -> bool:
     """Such as AGE and INCOME below X1 and X2. Questions and units are not."""
-    are_codes = all(re.fullmatch(r"([XVxv]|[Vv]ar_?|[Cc]ol(umn)?_?)\d*|[Yy]\d*|", cell) for cell in first)
+    are_codes = all(re.fullmatch(r"([XVxv]|[Vv]ar_?|[Cc]ol(umn)?_?)\d+|[Yy]\d*|", cell) for cell in first)
     are_names = all(0 < len(cell.split()) <= 4 and "?" not in cell for cell in second)
     return are_codes and are_names and len(set(second)) == len(second) == len(first)
 

@@ -98,7 +98,8 @@ def _near_misses(tried: list[Parsed]) -> list[str]:
             continue
         name, is_misfit = column.name, parsed.fewest_misfits()
         as_text_cure = f"keep the column as text with --text {name!r}"
-        if what == "numbers" and could_be_lists(column.present):
+        are_bands = in_band_order(column.present.drop_nulls().unique().to_list()) is not None
+        if (what == "numbers" and could_be_lists(column.present)) or (what == "times" and are_bands):
             continue
         if _is_in_two_conventions(parsed):
             raise BoxwoodError(
@@ -115,7 +116,7 @@ def _near_misses(tried: list[Parsed]) -> list[str]:
                 f"{fault} ({counted(n_words, 'such word')} in all). Correct it, count it as missing with --missing "
                 f"{word!r}, or {as_text_cure} (missing= or text= in Python)."
             )
-        if share < FEW_CELLS and n_values > 2 and not in_band_order(column.present.drop_nulls().unique().to_list()):
+        if share < FEW_CELLS and n_values > 2 and not are_bands:
             notices.append(f"{fault}, so it is read as text. If that is a missing value, add --missing {word!r}.")
     return notices
 

@@ -28,7 +28,7 @@ _ALSO_TAKEN = {
 
 
 def parse_as_trained(column: TextColumn, schema: Schema, index: int, typed: Reading | None = None) -> Parsed:
-    """For a column that is not of categories. The result fits at least one convention."""
+    """For a column that is not of categories. If no convention fits, `misfit_error` says why."""
     kind = schema.column(index).kind
     parsed = Parsed(column, Parser(kind, schema.percent_points, first_year_of(schema, index)), typed)
     # Only a model of format 1 or 2 has durations as plain numbers.
@@ -37,12 +37,11 @@ def parse_as_trained(column: TextColumn, schema: Schema, index: int, typed: Read
         for other in _ALSO_TAKEN.get(kind, ())
         if not (kind == ColumnKind.NUMBER and other == ColumnKind.DURATION and schema.extents is not None)
     ]
-    if found := next((attempt for attempt in (parsed, *others) if attempt.fitting), None):
-        return found
-    raise misfit_error(parsed, f"held a {kind} in training")
+    return next((attempt for attempt in (parsed, *others) if attempt.fitting), parsed)
 
 
-def misfit_error(parsed: Parsed, expectation: str) -> BoxwoodError:
+def misfit_error(parsed: Parsed, lead_in: str) -> BoxwoodError:
+    """`lead_in` stands between the column's name and the cell."""
     column, is_misfit = parsed.column, parsed.fewest_misfits()
     fits_another_way = any(not (parsed.misfits(own) & is_misfit).any() for own in parsed.parser.conventions)
     cure = (
@@ -51,7 +50,7 @@ def misfit_error(parsed: Parsed, expectation: str) -> BoxwoodError:
         else f"Correct it, or count it as missing with --missing {column.words.filter(is_misfit)[0]!r} (missing= in "
         "read_table)."
     )
-    return BoxwoodError(f"Column {column.name!r} {expectation}, but here it holds {column.cite(is_misfit)}. {cure}")
+    return BoxwoodError(f"Column {column.name!r} {lead_in} {column.cite(is_misfit)}. {cure}")
 
 
 def first_year_of(schema: Schema, index: int) -> int | None:
@@ -67,6 +66,8 @@ def first_year_of(schema: Schema, index: int) -> int | None:
 def encode_text(cells: pl.Series, schema: Schema, index: int) -> Floats:
     """A frame's text, where training had numbers, booleans, dates or times."""
     parsed = parse_as_trained(TextColumn(cells, schema.dialect.missing, first_row=1), schema, index)
+    if not parsed.fitting:
+        raise misfit_error(parsed, f"held a {parsed.parser.kind} in training, but here it holds")
     reading = read_by_convention(parsed, Clues(trained=schema.dialect))
     values = cells_of(reading.values).floats()
     if reading.notation.unit == PERCENT_SIGN and not schema.percent_points:

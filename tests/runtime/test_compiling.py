@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import boxwood as bw
-from boxwood.runtime.compiling import KERNEL_PACKAGES
+from boxwood.runtime.compiling import kernel
 
 PACKAGE = Path(bw.__file__).parent
 COUNTING = """
@@ -46,14 +47,18 @@ def probe(tmp_path):
         "from boxwood.tree.helper import *\n@kernel\ndef ask(): return answer()\n"
     )
     settings = {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    return lambda **more: run("from boxwood.growing.probe import ask; print(ask())", **settings | more)
+    ask = "from boxwood.growing.probe import ask; print(ask())"
+    return lambda before="", **more: run(before + ask, **settings | more)
+
+
+def edit(path, old, new):
+    path.write_text(path.read_text().replace(old, new))
 
 
 def test_a_change_in_another_file_never_runs_stale_code(probe, tmp_path):
     assert probe() == ["1", "True"]
     assert probe() == ["1", "False"]
-    helper = tmp_path / "boxwood" / "tree" / "helper.py"
-    helper.write_text(helper.read_text().replace("return 1", "return 2"))
+    edit(tmp_path / "boxwood" / "tree" / "helper.py", "return 1", "return 2")
     assert probe() == ["2", "True"]
     assert probe() == ["2", "False"]
 
@@ -65,9 +70,68 @@ def test_runs_uncached_where_no_folder_can_be_written(probe, tmp_path):
     assert probe(**nowhere) == probe(**nowhere) == ["1", "True"]
 
 
-def test_the_cache_is_keyed_on_every_file_with_a_kernel():
-    users = [path for path in PACKAGE.rglob("*.py") if "boxwood.runtime.compiling" in path.read_text(encoding="utf-8")]
-    assert {path.relative_to(PACKAGE).parts[0] for path in users} == set(KERNEL_PACKAGES)
+def test_checkouts_share_a_cache_and_keep_their_own_versions(probe, tmp_path):
+    other = shutil.copytree(tmp_path / "boxwood", tmp_path / "other" / "boxwood")
+    assert probe() == ["1", "True"]
+    assert probe(PYTHONPATH=str(other.parent)) == ["1", "False"]
+    edit(other / "tree" / "helper.py", "return 1", "return 2")
+    assert probe(PYTHONPATH=str(other.parent)) == ["2", "True"]
+    assert probe() == ["1", "False"]
+
+
+def test_a_file_cut_short_is_compiled_again(probe, tmp_path):
+    probe()
+    (entry,) = (tmp_path / "cache").rglob("*.nbc")
+    entry.write_bytes(entry.read_bytes()[:1000])
+    assert probe() == ["1", "True"]
+    assert probe() == ["1", "False"]
+
+
+def test_code_imported_before_an_edit_is_not_cached_as_the_new_code(probe):
+    edit_while_running = (
+        "import pathlib, boxwood.growing.probe, boxwood.tree.helper as helper; file = pathlib.Path(helper.__file__); "
+        "import time; time.sleep(0.05); file.write_text(file.read_text().replace('return 1', 'return 2')); "
+    )
+    assert probe(edit_while_running) == ["1", "True"]
+    assert probe() == ["2", "True"]
+
+
+def test_loading_a_kernel_parses_no_source(probe):
+    probe()
+    forbid_parsing = "import boxwood.runtime.dependencies as module; module.ast = None; "
+    assert probe(forbid_parsing) == ["1", "False"]
+
+
+def test_methods_reached_through_arguments_count_and_other_files_do_not(probe, tmp_path):
+    header = "from typing import NamedTuple\nfrom boxwood.runtime.compiling import kernel, with_methods\n"
+    record = "@with_methods\nclass Record(NamedTuple):\n    size: int\n    def scaled(self): return self.size * {}\n"
+    folder = tmp_path / "boxwood" / "tree"
+    (folder / "first.py").write_text(header + record.format(2))
+    (folder / "second.py").write_text(header + record.format(3))
+    (folder / "user.py").write_text(header + "@kernel\ndef use(pair): return pair[0].scaled()\n")
+    call = "from boxwood.tree import {0}, user; print(user.use(({0}.Record(1), 0.5))); "
+    assert probe(call.format("first")) == ["2", "1", "True"]
+    assert probe(call.format("second")) == ["3", "1", "True"]
+    edit(folder / "first.py", "* 2", "* 5")
+    assert probe(call.format("second")) == ["3", "1", "False"]
+    assert probe(call.format("first")) == ["5", "1", "True"]
+
+
+def test_a_closure_is_refused(tmp_path):
+    with pytest.raises(TypeError, match="closure"):
+        kernel(lambda: tmp_path)
+
+
+def test_a_numba_without_a_needed_part_is_named():
+    program = "import numba.core.codegen as c; del c.CPUCodeLibrary._optimize_final_module; import boxwood.runtime.bits"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert "Boxwood does not work with Numba" in done.stderr
+
+
+def test_one_file_imports_numbas_private_parts():
+    private = re.compile(r"numba\.core(?! import event\n)")  # the event API is documented
+    users = [path.name for path in PACKAGE.rglob("*.py") if private.search(path.read_text(encoding="utf-8"))]
+    assert users == ["numba_internals.py"]
 
 
 def test_kernels_still_compile_where_numbas_compiler_is_switched_off(tmp_path):

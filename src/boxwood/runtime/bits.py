@@ -4,8 +4,9 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import intrinsic
+
+from boxwood.runtime.numba_internals import raw_memcpy
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -27,7 +28,7 @@ def copy_eight(typing_context: Any, source: Any, start: Any, target: Any, place:
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         source, target = (_address(context, builder, signature, arguments, at) for at in (0, 2))
-        cgutils.raw_memcpy(builder, target, source, context.get_constant(types.intp, 8), 1)
+        raw_memcpy(builder, target, source, context.get_constant(types.intp, 8), 1)
         return context.get_dummy_value()
 
     return types.none(source, types.uint64, target, types.uint64), emit

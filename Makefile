@@ -1,15 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
+NEWEST_PYTHON ?= python3.13
 BENCH_PYTHON ?= python3.13
 BENCH ?= trees
 
-.PHONY: demo test test-bounds test-runtimes lint bench
+.PHONY: demo test test-newest test-bounds test-runtimes lint bench
 
 demo: $(VENV)/.installed
 	$(VENV)/bin/boxwood fit examples/penguins.csv --target species
 
 test: $(VENV)/.installed-dev
 	$(VENV)/bin/pytest -q -n auto --maxprocesses 4
+
+test-newest:
+	$(MAKE) test PYTHON="$(NEWEST_PYTHON)" VENV=.venv-newest PINS="'scikit-learn==1.10.*'"
 
 # Kernels check no bounds, so one run has Numba check them.
 test-bounds: $(VENV)/.installed-dev
@@ -30,11 +34,11 @@ bench: .venv-bench/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install -q -e .
+	$(VENV)/bin/pip install -q -e . $(PINS)
 	touch $@
 
 $(VENV)/.installed-dev: $(VENV)/.installed
-	$(VENV)/bin/pip install -q -e '.[dev]'
+	$(VENV)/bin/pip install -q -e '.[dev]' $(PINS)
 	touch $@
 
 .venv-bench/.installed: pyproject.toml

@@ -17,7 +17,7 @@ from boxwood.growing.association import (
 from boxwood.growing.multiway.coding import Coded
 from boxwood.growing.multiway.tables import SUMS, WEIGHT, effective_scale
 from boxwood.growing.sample import Sample
-from boxwood.growing.screening import category_codes, has_many_categories
+from boxwood.growing.screening import category_codes
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import inlined
 
@@ -27,7 +27,8 @@ def many_valued_columns(sample: Sample) -> Flags:
     flags = np.zeros(sample.schema.width, np.bool_)
     for index, column in sample.schema.others.items():
         if len(column.levels) > FEW_CATEGORIES:
-            flags[index] = has_many_categories(category_codes(sample.table[:, index]))
+            rows_by_category = np.bincount(category_codes(sample.table[:, index]))[1:]
+            flags[index] = np.count_nonzero(rows_by_category) > FEW_CATEGORIES
     return flags
 
 
@@ -73,13 +74,12 @@ def group_reliability(table: Floats, count: int, explained: float, spread: Sprea
 @inlined
 def spread_at_node(coded: Coded, rows: Ints, weights: Floats) -> Spread:
     """Of a regression target."""
-    first, weight, total = coded.target[rows[0]], 0.0, 0.0
+    weight = total = squares = cubes = fourth_powers = 0.0
     for index in range(len(rows)):
+        difference = coded.target[rows[index]] - coded.target[rows[0]]
         weight += weights[index]
-        total += weights[index] * (coded.target[rows[index]] - first)
-    squares = fourth_powers = 0.0
-    for index in range(len(rows)):
-        square = (coded.target[rows[index]] - first - total / weight) ** 2
-        squares += weights[index] * square
-        fourth_powers += weights[index] * square * square
-    return spread_of_amounts(weight, squares, fourth_powers)
+        total += weights[index] * difference
+        squares += weights[index] * difference**2
+        cubes += weights[index] * difference**3
+        fourth_powers += weights[index] * difference**4
+    return spread_of_amounts(weight, total, squares, cubes, fourth_powers)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from boxwood.growing.sample import Sample
-from boxwood.growing.screening import THINLY_FILLED, screen_categories
+from boxwood.growing.screening import THINLY_FILLED, screen_categories, weighting_of
 from boxwood.runtime.arrays import Ints
 
 
 def columns_of_noise(sample: Sample) -> Ints:
     """Those with many categories and few rows to each, which tell no more than chance would."""
-    return np.flatnonzero(screen_categories(sample).free_categories == THINLY_FILLED)
+    return np.flatnonzero(screen_categories(sample, weighting_of).free_categories == THINLY_FILLED)

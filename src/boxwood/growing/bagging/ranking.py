@@ -100,7 +100,8 @@ class Ranker:
             return Treatment.IGNORED
         if association.categories * self.signal.width > MOST_CELLS:
             return Treatment.BY_FREQUENCY
-        can_cross_fit = is_reliable and self.can_cross_fit
+        # Where most rows are alone in their category, the other folds could place few of them.
+        can_cross_fit = is_reliable and self.can_cross_fit and 2 * association.singletons < association.rows
         ratio = variance_ratio(association, design_effect)
         most_noise = MOST_NOISE if can_cross_fit else MOST_UNAVOIDABLE_NOISE
         if ratio >= LEAST_VARIANCE_RATIO and association.explained / ratio <= most_noise:

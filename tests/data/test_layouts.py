@@ -133,3 +133,11 @@ def test_long_cells_and_line_ends_inside_quotes(read, monkeypatch, size, stray):
 
 def test_a_customer_called_total_is_no_total(read):
     assert read("firm,staff\nShell,90\nBP,70\nEni,30\nTotal,100\n")["firm"][-1] == "Total"
+
+
+def test_a_fault_deep_in_a_large_file_is_found_and_named_by_its_line(read):
+    rows = "12345,some words\n" * 40_000
+    with pytest.warns(bw.BoxwoodWarning, match="1 empty row|1 line below"):
+        assert len(read(f'a,b\n{rows}\n7,5" disk\n{rows}\nSource: ours\n')) == 80_001
+    with pytest.raises(bw.BoxwoodError, match="line 40002 has 3 cells"):
+        read(f"a,b\n{rows}1,2,3\n{rows}")

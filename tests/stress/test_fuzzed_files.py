@@ -119,6 +119,7 @@ def test_figures_that_make_no_sense(path, model, array, value):
 CELLS = ["", " ", "1", "-2.5", "1,234", "1.234,5", "1e999", "9" * 40, "007", "(5)", "$3", "12%", "€", "NA", "?", "-"]
 CELLS += ["2026-02-30", "2026-01-31", "31/01/26", "0000-01-01", "9999-12-31T23:59:60+25:00", "1 May 2026", "true", "١٢"]
 CELLS += ['"', '""', '"a\nb"', "a", "A ", "Total", "# note", "^x$", "*", "column_1", "İ", "ß", "\0", "\ufeff", "\x85"]
+CELLS += ["17:05", "99:59:59", "5 PM", "P1DT2H", "3 days", "Dec-11", "2011-12", "1/1/55 9:00 +05:30", "$ -", "'=1", "1-5"]
 ARFF = "@relation r\n@attribute a numeric\n@attribute b {x,y}\n@attribute c date\n@data\n1,x,2026-01-01\n{0 2}\n"
 
 

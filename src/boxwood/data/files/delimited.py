@@ -7,11 +7,11 @@ import itertools
 import re
 from collections.abc import Generator, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from boxwood.data.files.blocks import BYTES_TO_SCAN, Block, RowCutter, count_bytes
 from boxwood.data.files.layout import SAMPLE_ROWS, Layout, filled, is_note, is_remark, place_names
 from boxwood.data.files.separators import declared_separator, find_separator, split_lines
 from boxwood.data.files.trimming import BLANK_LINE
@@ -22,14 +22,8 @@ from boxwood.errors import BoxwoodError, counted
 BYTES_AT_ONCE = 1 << 24
 COLUMNS_PER_SIZE, LARGEST_SIZE = 1000, 8
 SAMPLE_CHARACTERS, FEWEST_SAMPLE_LINES, MOST_SAMPLE_LINES = 1 << 18, 12, 10_000
-BYTES_TO_SCAN = 1 << 17  # what stays in the processor's cache
+PIECES_OF_A_BLOCK = 16
 LONGEST_CELL = (1 << 31) - 1
-
-
-class Block(NamedTuple):
-    content: bytes
-    offset: int
-    is_end: bool
 
 
 class Delimited:
@@ -50,6 +44,7 @@ class Delimited:
         self.n_skipped = skip + bool(declared)
         self.separator = separator or declared or find_separator(lines, expected, trained)
         self.line_end = "\r" if lines and all(line.endswith("\r") for line in lines[: max(1, len(lines) - 1)]) else "\n"
+        self.cutter = RowCutter(path, self.separator, self.line_end)
         reader = split_lines(lines, self.separator)
         numbered = [(record, reader.line_num) for record in reader]
         self.records = [
@@ -65,67 +60,42 @@ class Delimited:
         return self.path.stat().st_size > 2 * _block_size(layout)
 
     def blocks(self, layout: Layout) -> Generator[Block, None, None]:
-        offset, end = self._record_starts[layout.start], self.path.stat().st_size
-        with self.path.open("rb") as file:
-            while offset < end:
-                wanted = _block_size(layout)
-                # A short end joins on, so that a footer stays whole.
-                while (
-                    content := self._whole_rows(file, offset, wanted if end - offset > 2 * wanted else None)
-                ) is None:
-                    wanted *= 2
-                yield Block(content, offset, offset + len(content) >= end)
-                offset += len(content)
-
-    def _whole_rows(self, file: io.BufferedReader, offset: int, size: int | None) -> bytes | None:
-        """About `size` bytes, or all that are left. None if no row ends there."""
-        if size is None:
-            file.seek(offset)
-            return file.read()
-        near_end = offset + size - min(size, BYTES_TO_SCAN)
-        file.seek(near_end)
-        last = file.read(min(size, BYTES_TO_SCAN)).rfind(self.line_end.encode())
-        if last < 0:
-            return None
-        file.seek(offset)
-        content = file.read(near_end + last + 1 - offset)
-        if b'"' not in content or _count(content, '"') % 2 == 0:
-            return content
-        # An odd quote may be the one in 5" disk. If the cut is inside quotes, a further line is swallowed too.
-        *_, last_record = split_lines([*io.StringIO(content.decode(), newline=""), "end"], self.separator)
-        return content if last_record == ["end"] else self._to_closing_quote(file, content)
-
-    def _to_closing_quote(self, file: io.BufferedReader, content: bytes) -> bytes | None:
-        rest = file.read(BYTES_TO_SCAN)
-        row_end = re.match(rb'[^"]*"(?:[^"\r\n]|"[^"]*")*(?:\r\n|\r|\n)', rest)
-        return None if row_end is None or row_end.end() == len(rest) else content + row_end[0]
+        return self.cutter.blocks(self._record_starts[layout.start], self.path.stat().st_size, _block_size(layout))
 
     def parse(self, block: Block, width: int, guesses: Guesses | None = None) -> pl.DataFrame:
         """The cells as they were typed. Where it gives the same values, those with a guessed type come parsed."""
         content = block.content
-        cells = None
-        if self._suits_polars(content):
-            cells = self._by_polars(content, width, guesses) if guesses else None
-            cells = self._by_polars(content, width, None) if cells is None else cells
+        cells = self._by_polars(content, width, guesses) if guesses else None
         if cells is None:
-            cells = pl.DataFrame(
-                list(self._checked_records(block, width)), dict.fromkeys(place_names(width), pl.String), orient="row"
-            )
+            cells = self._as_text(block, width)
         if b"'" in content and any(b"'" + sign in content for sign in (b"=", b"+", b"-", b"@", b" ")):
             cells = cells.with_columns(pl.col(pl.String).str.replace(DEFUSED, "$1"))
         return cells
 
+    def _as_text(self, block: Block, width: int) -> pl.DataFrame:
+        """Python's parser takes what Polars cannot. It is slow, so a large block is first cut into smaller ones."""
+        if (cells := self._by_polars(block.content, width, None)) is not None:
+            return cells
+        size = max(len(block.content) // PIECES_OF_A_BLOCK, BYTES_TO_SCAN)
+        pieces = list(self.cutter.blocks(block.offset, block.offset + len(block.content), size))
+        if len(pieces) > 1:
+            return pl.concat(self._as_text(piece, width) for piece in pieces)
+        schema = dict.fromkeys(place_names(width), pl.String)
+        return pl.DataFrame(list(self._checked_records(block, width)), schema, orient="row")
+
     def _suits_polars(self, content: bytes) -> bool:
-        """It keeps the quotes of a padded cell, and sees an empty cell between two spaces."""
+        """It sees an empty cell between two spaces, and keeps the quotes of a padded cell."""
         if self.separator == " ":
             return not re.search(rb"  |^ | \r?$", content, re.MULTILINE)
-        return b'"' not in content or not (
-            content.startswith(b' "')
-            or (b' "' in content and re.search(rb'[\n%s] +"' % re.escape(self.separator.encode()), content))
-        )
+        if b'"' not in content or b' "' not in content:
+            return True
+        padded_quote = rb'(?:^|[\r\n%s]) +"' % re.escape(self.separator.encode())
+        return not re.search(padded_quote, content)
 
     def _by_polars(self, content: bytes, width: int, guesses: Guesses | None) -> pl.DataFrame | None:
         """None if Polars refuses the block, or pads a short line, which shows in the number of separators."""
+        if not self._suits_polars(content):
+            return None
         types: list[type[pl.DataType]] = guesses.types if guesses else [pl.String] * width
         if pl.Int64 in types and self._has_leading_zero(content):
             types = [pl.String if dtype is pl.Int64 else dtype for dtype in types]
@@ -148,7 +118,7 @@ class Delimited:
             return None
         if not cells.to_series(-1).has_nulls():
             return cells
-        between = _count(content, self.separator)
+        between = count_bytes(content, self.separator)
         if b'"' in content:
             in_cells = pl.col(pl.String).str.count_matches(self.separator, literal=True).sum()
             between -= cells.select(pl.sum_horizontal(0, in_cells)).item()
@@ -174,9 +144,8 @@ class Delimited:
         line, misfit, is_set_apart = 1, None, False
         for record in reader:
             if record and "\n" in record[-1] and text.endswith('"' + record[-1].replace('"', '""')):
-                raise BoxwoodError(
-                    f"a quotation mark in line {self._line(block, line)} is never closed. Close it, or double it."
-                )
+                line += self.cutter.lines_before(block.offset)
+                raise BoxwoodError(f"a quotation mark in line {line} is never closed. Close it, or double it.")
             is_long = bool(filled(record[width:]))
             if not misfit and (is_long or (len(record) < width and filled(record))):
                 misfit = line, len(record)
@@ -184,8 +153,9 @@ class Delimited:
             if misfit and filled(record):
                 could_be_note = len(filled(record)) < 2 or is_remark(record) or is_set_apart
                 if is_long or not (could_be_note and is_note(record, width) and block.is_end):
+                    line = self.cutter.lines_before(block.offset) + misfit[0]
                     raise BoxwoodError(
-                        f"line {self._line(block, misfit[0])} has {counted(misfit[1], 'cell')}, but the table has "
+                        f"line {line} has {counted(misfit[1], 'cell')}, but the table has "
                         f"{counted(width, 'column')}. Complete the line, or put quotes around cells that contain "
                         f"{self.separator!r}. If that is not the separator, give it with --sep (sep= in Python)."
                     )
@@ -194,11 +164,6 @@ class Delimited:
                 record = [BLANK_LINE]
             yield [cell or None for cell in record[:width]] + [None] * (width - len(record))
             line = reader.line_num + 1
-
-    def _line(self, block: Block, line_in_block: int) -> int:
-        with self.path.open("rb") as file:
-            sizes = (min(BYTES_AT_ONCE, block.offset - at) for at in range(0, block.offset, BYTES_AT_ONCE))
-            return line_in_block + sum(_count(file.read(size), self.line_end) for size in sizes)
 
 
 def _block_size(layout: Layout) -> int:
@@ -221,11 +186,3 @@ def _sample_lines(file: io.TextIOBase) -> list[str]:
 
 def _as_typed(cell: str) -> str:
     return re.sub(DEFUSED, r"\1", cell)
-
-
-def _count(content: bytes, mark: str) -> int:
-    """Several times as fast as `bytes.count`."""
-    codes = np.frombuffer(content, np.uint8)
-    return sum(
-        int(np.count_nonzero(codes[at : at + BYTES_TO_SCAN] == ord(mark))) for at in range(0, len(codes), BYTES_TO_SCAN)
-    )

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 import polars as pl
 
 from boxwood.data.dialect import Notation
-from boxwood.data.files.delimited import Block, Delimited
+from boxwood.data.files.blocks import Block
+from boxwood.data.files.delimited import Delimited
 from boxwood.data.files.layout import place_names
 from boxwood.data.files.trimming import Trimmer
 from boxwood.data.text.plain import SAMPLE_ROWS, Guesses, cast_integers, guess_types

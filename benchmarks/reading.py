@@ -14,7 +14,7 @@ import polars as pl
 import boxwood as bw
 from benchmarks.timing import duration, in_new_process, markdown
 
-ROWS_AT_ONCE, TRIES = 200_000, 3
+CELLS_AT_ONCE, TRIES, WIDE = 4_000_000, 3, 5000
 
 
 def numbers(rng, rows):
@@ -38,11 +38,21 @@ def mixed(rng, rows):
     )
 
 
+def wide_numbers(rng, rows):
+    return pl.DataFrame(rng.normal(size=(rows, WIDE)).round(4)).with_columns(y=rng.integers(0, 2, rows))
+
+
+def wide_mixed(rng, rows):
+    parts = [mixed(rng, rows).select(pl.all().name.suffix(f"_{at}")) for at in range(WIDE // 14)]
+    return pl.concat(parts, how="horizontal").with_columns(y=rng.integers(0, 2, rows))
+
+
 def write(make, path, size):
     rng = np.random.default_rng(0)
+    rows = CELLS_AT_ONCE // make(rng, 20).width
     with path.open("wb") as file:
         while file.tell() < size:
-            make(rng, ROWS_AT_ONCE).write_csv(file, include_header=not file.tell())
+            make(rng, rows).write_csv(file, include_header=not file.tell())
             file.flush()
 
 
@@ -55,7 +65,7 @@ def seconds_to_read(reader, path):
 def predicting(make, path):
     """Seconds and peak memory of the whole command."""
     table, model = make(np.random.default_rng(1), 5000), path.with_suffix(".boxwood")
-    fitted = bw.DecisionTreeClassifier(max_leaf_nodes=32).fit(table.drop("y", "customer", strict=False), table["y"])
+    fitted = bw.DecisionTreeClassifier(max_leaf_nodes=32).fit(table.drop("y", "^customer.*$"), table["y"])
     fitted.predict(table)
     bw.save(fitted, model)
     start = time.perf_counter()
@@ -67,9 +77,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--megabytes", type=float, default=1000)
     size, lines = parser.parse_args().megabytes * 1e6, []
-    for make in (numbers, mixed):
+    for make, share in (numbers, 1), (mixed, 1), (wide_numbers, 0.1), (wide_mixed, 0.1):
         with tempfile.TemporaryDirectory() as folder:
-            write(make, path := Path(folder) / "table.csv", size)
+            write(make, path := Path(folder) / "table.csv", share * size)
             times = [
                 [in_new_process(seconds_to_read, reader, path) for reader in ("Boxwood", "Polars")]
                 for _ in range(TRIES)
@@ -77,7 +87,8 @@ def main():
             (ours, theirs), (seconds, memory) = np.min(times, axis=0), in_new_process(predicting, make, path)
         lines.append(
             {
-                "columns": make.__name__,
+                "columns": make.__name__.replace("_", " "),
+                "size": f"{share * size / 1e6:,.0f} MB",
                 "read_table": duration(ours),
                 "over Polars' time": f"{ours / theirs:.2f}",
                 "boxwood predict": duration(seconds),

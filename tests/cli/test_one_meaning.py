@@ -168,6 +168,13 @@ def test_every_learner_prints_months_and_keeps_their_days_together(kind):
     ]
 
 
+def test_a_cut_between_whole_minutes_is_a_whole_minute():
+    X = pl.DataFrame({"at": [datetime.time(16, 59), datetime.time(17)]})
+    model = bw.DecisionTreeClassifier().fit(X, [0, 1])
+    assert "at <= 16:59 " in bw.export_text(model)
+    assert bw.counterfactuals(model, X[0])[0][0].changes == {"at": datetime.time(17)}
+
+
 @pytest.mark.parametrize("first", [1935, 2026])
 def test_a_year_of_two_digits_is_near_those_of_training(run, first):
     Path("t.csv").write_text("day,y\n" + f"25/03/{first},old\n25/03/{first + 30},young\n" * 5)

@@ -178,6 +178,7 @@ def test_an_ambiguity_is_named_and_an_option_settles_it(read, content, cause, op
         ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", "line 3 has 4 cells"),
         ("a,b,c\n1,2,3\n4,5,6\n7\n", "line 4 has 1 cell"),
         ('a,b\n1,x\n2,"y\n3,z\n4,w\n', "never closed"),
+        ('a,b\n1,x\n2,"\n', "never closed"),
         (bytes(range(256)), "is not text"),
     ],
 )

@@ -137,3 +137,26 @@ def test_the_page_is_small_honest_and_holds_no_rows(tmp_path):
     assert not any(word in text for word in ["hidden word", "was edited", *map(str, X["x"])])
     bw.report(bw.collapse(model, 1), X, y, path, example_rows=1)
     assert all(word in path.read_text(encoding="utf-8") for word in ("was edited", str(X["x"][0])))
+
+
+AS_WRITTEN = {
+    "rate": ["5%", "12.3%", "45%"],
+    "price": ["1.520,50 €", "7,84 €", "-999"],
+    "start": ["9:10", "5:05 PM", "23:30"],
+    "took": ["0:45:00", "26:30:00", "3 days 01:00:00"],
+    "month": ["2011-11", "2011-12", "2012-01"],
+}
+
+
+@pytest.mark.parametrize("name", AS_WRITTEN)
+def test_the_form_reads_a_value_as_the_file_had_it(opened, tmp_path, name):
+    cells, labels = AS_WRITTEN[name], ["a", "b", "c"]
+    pl.DataFrame({name: cells * 5, "y": labels * 5}).write_csv(tmp_path / "table.csv", separator=";")
+    table = bw.read_table(tmp_path / "table.csv", missing=["-999"])
+    model = bw.DecisionTreeClassifier().fit(table.drop("y"), table["y"])
+    page = opened(model, table, table["y"], held_out=True, example_rows=3)
+    for row, label in enumerate(labels):
+        page.select_option("#example", str(row))
+        assert page.text_content("#prediction") == label
+    page.evaluate("document.getElementById('example').closest('label').remove()")
+    assert page.evaluate(FILL_IN, [{name: cell} for cell in cells]) == labels

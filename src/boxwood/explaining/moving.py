@@ -88,6 +88,8 @@ class Mover:
         assert edge is not None
         is_whole = test.subject in self.whole and (math.isnan(value) or value % 1 == 0)
         step = STEPS.get(self.schema.column(test.subject).kind, 1.0 if is_whole else None)
+        if self.schema.column(test.subject).kind in IN_SECONDS and edge % 60 == 0:
+            step = 60.0
         options = [(math.floor(edge / step) + rises) * step] if step else []
         if self.schema.column(test.subject).kind == ColumnKind.MONTH:
             month = months_of(np.array([edge]))[0] + int(rises)

@@ -86,10 +86,12 @@ def round_moments(low: Floats, high: Floats) -> Floats:
 
 
 def round_seconds(low: Floats, high: Floats) -> Floats:
-    """The same for gaps in seconds."""
+    """The same for gaps in seconds. Between two whole minutes, it is a whole minute."""
     found = short_decimals(low, high)
     is_wide = np.isfinite(high - low) & (high - low >= 1)
     seconds = round_moments(low[is_wide] * SECOND, high[is_wide] * SECOND) / SECOND
+    are_minutes = (low[is_wide] % 60 == 0) & (high[is_wide] % 60 == 0)
+    seconds = np.where(are_minutes, seconds // 60 * 60, seconds)
     found[is_wide] = np.where((low[is_wide] <= seconds) & (seconds < high[is_wide]), seconds, found[is_wide])
     return found
 

@@ -165,7 +165,8 @@ def _label(drawn: Any, axis: Axis, schema: Schema, at: int) -> None:
     if axis.is_stepped:
         ticks = axis.steps[:: 1 + len(axis.steps) // MOST_TICKS]
     elif column.kind in (*TEMPORAL, *IN_SECONDS):
-        unit = {ColumnKind.DATE: 86_400e6, ColumnKind.DATETIME: 1e6}.get(column.kind, 1.0)
+        round_seconds = next((unit for unit in (86_400.0, 3600.0, 60.0) if np.ptp(axis.steps) > 6 * unit), 1.0)
+        unit = {ColumnKind.DATE: 86_400e6, ColumnKind.DATETIME: 1e6}.get(column.kind, round_seconds)
         ticks = np.unique(np.round(np.quantile(axis.steps, [0.1, 0.37, 0.63, 0.9]) / unit)) * unit
         ticks = np.unique(month_ends(ticks)) if column.kind == ColumnKind.MONTH else ticks
     elif column.kind == ColumnKind.PERCENT:

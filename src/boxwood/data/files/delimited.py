@@ -84,10 +84,14 @@ class Delimited:
         return pl.DataFrame(list(self._checked_records(block, width)), schema, orient="row")
 
     def _suits_polars(self, content: bytes) -> bool:
-        """It sees an empty cell between two spaces, and keeps the quotes of a padded cell."""
+        """It sees an empty cell between two spaces, may panic at a lone quote, and keeps a padded cell's quotes."""
         if self.separator == " ":
             return not re.search(rb"  |^ | \r?$", content, re.MULTILINE)
-        if b'"' not in content or b' "' not in content:
+        if b'"' not in content:
+            return True
+        if count_bytes(content, '"') % 2:
+            return False
+        if b' "' not in content:
             return True
         padded_quote = rb'(?:^|[\r\n%s]) +"' % re.escape(self.separator.encode())
         return not re.search(padded_quote, content)
@@ -114,7 +118,7 @@ class Delimited:
                 schema=schema,
                 null_values=gaps,
             )
-        except pl.exceptions.PolarsError:
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return None
         if not cells.to_series(-1).has_nulls():
             return cells

@@ -70,7 +70,7 @@ def _values(present: pl.Series) -> str:
         return "none"
     if present.dtype.is_numeric() or present.dtype.is_temporal():
         return f"{present.min()!s} to {present.max()!s}"
-    distinct = present.unique(maintain_order=True)
-    words = [str(value) for value in distinct.head(MOST_VALUES_SHOWN).to_list()]
+    distinct = present.unique(maintain_order=True).to_list()
+    words = [str(value) for value in (in_band_order(distinct) or distinct)[:MOST_VALUES_SHOWN]]
     shown = [word if len(word) <= LONGEST_VALUE else f"{word[: LONGEST_VALUE - 1]}…" for word in words]
     return ", ".join(shown + ["…"] * (len(distinct) > len(shown)))

@@ -43,7 +43,7 @@ def parse_numbers(words: pl.Series, mark: Convention, percent_points: bool) -> p
 def _cast(words: pl.Series) -> pl.Series:
     """Integers if all that parse are."""
     numbers = words.cast(pl.Float64, strict=False).fill_nan(None)
-    if (numbers.head(100) % 1 == 0).all():
+    if numbers.count() and (numbers.head(100) % 1 == 0).all():
         whole = words.cast(pl.Int64, strict=False)
         return whole if whole.count() == numbers.count() else numbers
     return numbers

@@ -1,9 +1,15 @@
+import dis
+import importlib
+import inspect
 import sys
 import types
 import uuid
+from pathlib import Path
 
 import pytest
+from numba.extending import is_jitted
 
+import boxwood
 from boxwood.runtime import dependencies, kernel_cache
 from boxwood.runtime.dependencies import Definition, UnknownSourceError, modules_used
 
@@ -65,3 +71,31 @@ def test_the_cache_keeps_only_a_few_versions_of_a_kernel(package, tmp_path):
         (tmp_path / f"version_{version}.py").write_text("")
         kernel_cache.save_kernel(tmp_path / "cache", [Definition(f"{package}.version_{version}", "f")], b"code")
     assert len(list((tmp_path / "cache").iterdir())) == kernel_cache.VERSIONS_KEPT
+
+
+def modules_reached(member, seen):
+    """The package's modules whose functions and classes this one names, found from live objects and bytecode."""
+    member = getattr(member, "py_func", None) or getattr(member, "__wrapped__", member)
+    if not (inspect.isfunction(member) or inspect.isclass(member)) or member in seen:
+        return set()
+    if not (member.__module__ or "").startswith("boxwood."):
+        return set()
+    seen.add(member)
+    if inspect.isclass(member):
+        named = [*member.__bases__, *vars(member).values()]
+    else:
+        loads = [step.argval for step in dis.get_instructions(member) if step.opname == "LOAD_GLOBAL"]
+        named = [member.__globals__.get(name) for name in loads]
+    return {member.__module__}.union(*(modules_reached(other, seen) for other in named))
+
+
+def test_no_kernel_in_the_package_reaches_code_outside_its_dependencies():
+    folder = Path(boxwood.__file__).parent
+    paths = [path for path in folder.rglob("*.py") if "runtime.compiling" in path.read_text(encoding="utf-8")]
+    names = [".".join(path.relative_to(folder.parent).with_suffix("").parts) for path in paths]
+    members = [member for name in names for member in vars(importlib.import_module(name)).values()]
+    kernels = {member.py_func for member in members if is_jitted(member)}
+    assert kernels
+    for function in kernels:
+        found = modules_used([Definition(function.__module__, function.__name__)])
+        assert modules_reached(function, set()) <= set(found), function

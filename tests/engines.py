@@ -101,6 +101,7 @@ def in_postgres(model, frame, session=(), text="TEXT", **options):
     if not (address := os.environ.get("BOXWOOD_POSTGRES")):
         pytest.skip("BOXWOOD_POSTGRES is not set")
     import psycopg
+    from psycopg.types.string import TextLoader
 
     types = {
         pl.Float64: "FLOAT8",
@@ -114,6 +115,7 @@ def in_postgres(model, frame, session=(), text="TEXT", **options):
         "text": text,
     }
     with psycopg.connect(address) as database, database.cursor() as cursor:
+        cursor.adapters.register_loader("interval", TextLoader)  # the driver parses only one IntervalStyle
         cursor.execute(f"CREATE TEMPORARY TABLE {quoted(TABLE)} ({column_definitions(frame, types)})")
         with cursor.copy(f"COPY {quoted(TABLE)} FROM STDIN") as copy:
             for row in frame.rows():

@@ -25,7 +25,8 @@ def test_dialects_parse_as_one_query_of_the_tables_columns(dialect, kind):
     if dialect == "bigquery":
         X = X.rename({"when]": "when", "size, cm": "size cm", 'a"b': "a'b"})
     [query] = sqlglot.parse(bw.export_sql(zoo.MODELS[kind]().fit(X, y), "db.t", dialect), dialect)
-    read = {column.name.lower() for column in query.find_all(sqlglot.exp.Column) if column.this.quoted}
+    columns = [column for column in query.find_all(sqlglot.exp.Column) if not column.is_star]
+    read = {column.name.lower() for column in columns if column.this.quoted}
     assert read
     assert read <= {name.lower() for name in X.columns}
     assert not any("DROP" in name.name for name in query.find_all(sqlglot.exp.Identifier))
@@ -40,9 +41,10 @@ def test_sql_server_needs_no_greatest():
 
 
 def test_sql_server_compares_text_as_unicode_and_with_its_trailing_spaces():
-    query = bw.export_sql(stump(values=("a ", "b ")), dialect="tsql")
-    assert "(CAST([x] AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2 + N'.')" in query
-    assert " ' + N'.')" in query
+    query = bw.export_sql(stump(values=("a ", "a")), dialect="tsql")
+    assert "(CAST([x] AS NVARCHAR(MAX)) COLLATE Latin1_General_BIN2)" in query
+    assert "END + N'.') AS boxwood_x" in query
+    assert "N'a ' + N'.'" in query
     assert "N'a\\' + NCHAR(10) + N'b'" in bw.export_sql(stump(labels=("a\\\nb", "c")), dialect="tsql")
 
 

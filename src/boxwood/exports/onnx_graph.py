@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 from onnx import TensorProto, helper, numpy_helper
 
+from boxwood.data.columns import missing_codes_of
 from boxwood.data.schema import Schema
 from boxwood.errors import BoxwoodError
+from boxwood.exports.spellings import usual_spellings
+from boxwood.runtime.arrays import Array
 from boxwood.tree.predicates import Among, Subject, Test, tests_at
 from boxwood.tree.structure import Tree
 
 ML = "ai.onnx.ml"
+# LabelEncoder looks text up as it is, and ONNX has no operator that trims it, or lowers it without a locale.
+PADDINGS = ("{}", " {}", "{} ", " {} ")
 
 
 class Graph:
@@ -58,17 +63,24 @@ class Graph:
         """One past the last for a missing or unknown category."""
         if ("codes", column) not in self.known:
             levels = self.schema.column(column).levels
-            keys = (
-                np.array([str(level) for level in levels], object)
-                if self._is_text(column)
-                else np.array(levels, np.float64)
-            )
-            if len(set(keys.tolist())) < len(keys):
-                raise BoxwoodError(f"ONNX cannot tell all categories of {self.schema.name(column)!r} apart.")
-            tables = {"keys": keys, "values": np.arange(len(levels)), "default": np.array([len(levels)])}
+            keys, codes = self._keys(column)
+            tables = {"keys": keys, "values": np.array(codes, np.int64), "default": np.array([len(levels)])}
             attributes = {f"{name}_tensor": numpy_helper.from_array(table) for name, table in tables.items()}
             self.known["codes", column] = self.apply("LabelEncoder", self.names[column], domain=ML, **attributes)
         return self.known["codes", column]
+
+    def _keys(self, column: int) -> tuple[Array, list[int]]:
+        """The inputs that stand for a category, and the code of each."""
+        levels = self.schema.column(column).levels
+        is_text = self._is_text(column)
+        own_keys = np.array(list(map(str, levels)), object) if is_text else np.array(levels, np.float64)
+        if len(set(own_keys.tolist())) < len(levels):
+            raise BoxwoodError(f"ONNX cannot tell all categories of {self.schema.name(column)!r} apart.")
+        code_of = {key: code for code, key in enumerate(own_keys.tolist())}
+        if is_text:
+            spellings = usual_spellings(self.schema.matcher(column), PADDINGS)
+            code_of = {text: code for code, texts in enumerate(spellings) for text in texts} | code_of
+        return np.array(list(code_of), own_keys.dtype), list(code_of.values())
 
     def operand(self, subject: Subject) -> str:
         """As a double, as `predict` has it."""
@@ -77,11 +89,16 @@ class Graph:
         return self.known[subject]
 
     def _column(self, column: int) -> str:
-        if self.is_matrix:
-            return self.apply("Gather", "X", self.constant([column], np.int64), axis=1)
         if levels := self.schema.column(column).levels:
             return self.apply("Gather", self.constant([*range(len(levels)), math.nan]), self.codes(column))
-        return self.names[column]
+        if self.is_matrix:
+            values = self.apply("Gather", "X", self.constant([column], np.int64), axis=1)
+        else:
+            values = self.names[column]
+        for code in missing_codes_of(self.schema, column):
+            is_code = self.apply("Equal", values, self.constant(code))
+            values = self.apply("Where", is_code, self.constant(math.nan), values)
+        return values
 
     def _sum(self, terms: Any) -> str:
         total = ""

@@ -16,8 +16,9 @@ def export_onnx(model: Any) -> Any:
     """A `ModelProto` with the outputs `prediction` and, for a classifier, `probabilities`.
 
     A model of a plain array has one input, `X`, of doubles. Any other has an input of shape (rows, 1) per
-    column: text for categories that are text, and otherwise doubles, with dates as microseconds since 1970.
-    NaN, or any text that is not a category, is a missing value.
+    column: text for categories that are text, and otherwise doubles, with dates and months as microseconds
+    since 1970, times and durations as seconds, and 12% as 0.12. NaN, a code that stood for a missing value in
+    training, or any text that is not a usual spelling of a category, is a missing value.
     """
     found = deployable(model, "ONNX")
     if sum(tree.node_count for tree in found.trees) * (BYTES_PER_NODE + 8 * len(found.labels)) > MOST_BYTES:

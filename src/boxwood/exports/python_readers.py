@@ -111,8 +111,10 @@ def _categories(levels, aliases):
         text = str(value).strip()
         if value is None or text in ("<NA>", "NaT", "nan") and not isinstance(value, str):
             return None
-        if value in exact or text in exact:
-            return exact[value if value in exact else text]
+        if value in exact:
+            return exact[value]
+        if text in exact and not isinstance(value, numbers.Number):
+            return exact[text]
         if text in _MISSING or text in _MISSING_IN_TEXT:
             return None
         found = alike.get(_folded(value))
@@ -173,7 +175,7 @@ class Readers:
             _CATEGORIES: {"_MISSING_IN_TEXT": MISSING_IN_TEXT},
         }
         functions = [function for function in constants_by_function if function in self.needed]
-        lines = [f"import {module}" for module in ("datetime", "decimal", "re", "unicodedata")]
+        lines = [f"import {module}" for module in ("datetime", "decimal", "numbers", "re", "unicodedata")]
         lines += ["", f"_MISSING = {list(self.schema.dialect.missing)!r}"]
         lines += [f"{name} = {value!r}" for own in functions for name, value in constants_by_function[own].items()]
         return [*lines, "", *functions, "", *self.category_readers, ""]

@@ -44,10 +44,24 @@ def export_sql(
             columns[f"probability_{label}"] = writer.mean(mixture)
     if leaf:
         columns["leaf"] = writer.case(found.trees[0], np.arange(found.trees[0].node_count), str)
-    added = [f"{sql} AS {alias}" for sql, alias in zip(columns.values(), names.aliases(columns), strict=True)]
-    query = "SELECT\n  *,\n  " + ",\n  ".join(added) + f"\nFROM {names.table}\n"
+    query = _query(dict(zip(names.aliases(columns), columns.values(), strict=True)), writer.conditions)
     _check_length(len(query), target)
     return query
+
+
+def _query(columns: dict[str, str], conditions: Conditions) -> str:
+    """The table's own columns, and `columns` by their aliases."""
+    dialect, names = conditions.dialect, conditions.names
+    readings = ",\n    ".join(f"{sql} AS {name}" for name, sql in conditions.readings.items())
+    if readings and dialect.name == "sqlite":
+        # It has no lateral join, but a subquery can see the row.
+        columns = {alias: f"(SELECT {sql}\n  FROM (SELECT\n    {readings}\n  ))" for alias, sql in columns.items()}
+    added = ",\n  ".join(f"{sql} AS {alias}" for alias, sql in columns.items())
+    if not (readings and dialect.query_with_readings):
+        return f"SELECT\n  *,\n  {added}\nFROM {names.table}\n"
+    return dialect.query_with_readings.format(
+        added=added, table=names.table, alias=names.table_alias, readings=readings, names=", ".join(conditions.readings)
+    )
 
 
 class _Writer:
@@ -70,7 +84,7 @@ class _Writer:
         [tree] = model.trees
         blended = None
         if blend := self.blend:
-            blended = self._best_label(lambda merits: self._as_double(blend.value(model.values(tree) @ merits)))
+            blended = self._best_label(lambda merits: self.dialect.to_double(blend.value(model.values(tree) @ merits)))
         return self.case(tree, tree.decisions[:, 0], self.labels.__getitem__, blended=blended)
 
     def mean(self, mixture: Floats, nesting: int = 0) -> str:
@@ -79,7 +93,7 @@ class _Writer:
         for tree in self.model.trees:
             values = self.model.values(tree) @ mixture
             blended = self.blend.value(values) if self.blend else None
-            parts.append(self._as_double(self.case(tree, values, double, nesting, blended)))
+            parts.append(self.dialect.to_double(self.case(tree, values, double, nesting, blended)))
         return parts[0] if len(parts) == 1 else f"({in_pairs(parts, SUM)} / {len(parts)})"
 
     def case(
@@ -135,9 +149,6 @@ class _Writer:
             return dialect.list_item.format(", ".join(reversed(labels)), best_place)
         choices = "".join(f"\n  WHEN {place} THEN {label}" for place, label in enumerate(reversed(labels)))
         return f"CASE {best_place}{choices}\n  END"
-
-    def _as_double(self, sql: str) -> str:
-        return f"CAST({sql} AS {self.dialect.double})"
 
 
 def _check_length(length: int, dialect: Dialect) -> None:

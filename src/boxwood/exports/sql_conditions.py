@@ -2,15 +2,20 @@
 
 import datetime
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from boxwood.data.schema import TEMPORAL, ColumnKind, Schema
+from boxwood.data.columns import missing_codes_of
+from boxwood.data.schema import IN_SECONDS, TEMPORAL, ColumnKind, Schema
 from boxwood.errors import BoxwoodError
 from boxwood.exports.deployable import written_sum
+from boxwood.exports.sql_categories import read_categories
+from boxwood.exports.sql_cells import Cell
 from boxwood.exports.sql_dialects import Dialect, number
 from boxwood.exports.sql_names import Names
+from boxwood.exports.sql_times import read_moment, read_seconds
+from boxwood.exports.sql_values import read_boolean, read_number
 from boxwood.tree.predicates import Among, Subject, Test, Within
 
 EPOCH = datetime.datetime(1970, 1, 1)
@@ -21,6 +26,7 @@ class Operand(NamedTuple):
 
     sql: str
     can_be_nan: bool = False
+    categories: Sequence[Sequence[str]] = ()  # for each, the literals that stand for it
 
 
 class Conditions:
@@ -29,29 +35,39 @@ class Conditions:
         self.schema = schema
         self.names = names
         self.operand = cache(self._operand)
-        self.category = cache(self._category)
+        self.readings: dict[str, str] = {}  # by name, the expressions that the query must compute for each row
 
     def _read(self, index: int) -> Operand:
-        """The column's value as `predict` reads it. `_threshold` and `_category` write what it is compared with."""
-        dialect = self.dialect
-        column = self.schema.column(index)
-        raw = self.names.column(index)
-        level_types = {type(level) for level in column.levels}
-        if str in level_types and len(level_types) > 1:
-            raise BoxwoodError(f"Column {self.schema.name(index)!r} mixes text and numbers, which SQL cannot.")
-        if str in level_types:
-            return Operand(dialect.exact_text.format(raw))
-        if level_types and float not in level_types:
-            return Operand(raw)
-        if column.is_zone_aware and dialect.name == "mysql":
-            # No expression tells a TIMESTAMP, which MySQL shows in the session's zone, from a DATETIME.
-            microseconds = f"UNIX_TIMESTAMP({raw}) * 1000000"
-            return Operand(f"TIMESTAMPADD(MICROSECOND, {microseconds}, TIMESTAMP '1970-01-01 00:00:00')")
+        """The column's value as `predict` reads it."""
+        schema, column = self.schema, self.schema.column(index)
+        cell = Cell(self.dialect, self.names.column(index))
+        if column.levels:
+            level_types = {type(level) for level in column.levels}
+            if str in level_types and len(level_types) > 1:
+                raise BoxwoodError(f"Column {schema.name(index)!r} mixes text and numbers, which SQL cannot.")
+            key, literals = read_categories(cell, schema.matcher(index))
+            return Operand(self._named(key, index), categories=literals)
         if column.kind in TEMPORAL:
-            return Operand(dialect.utc_timestamp.format(raw))
-        if column.kind == ColumnKind.BOOLEAN:
-            return Operand(f"CAST({raw} AS {dialect.integer})")
-        return Operand(f"CAST({raw} AS {dialect.double})", can_be_nan=True)
+            sql = read_moment(cell, schema, index)
+        elif column.kind in IN_SECONDS:
+            sql = read_seconds(cell, schema, index)
+        elif column.kind == ColumnKind.BOOLEAN:
+            sql = read_boolean(cell, schema, index)
+        else:
+            sql = read_number(cell, schema, index)
+        for code in missing_codes_of(schema, index):
+            sql = f"NULLIF({sql}, {self._threshold(index, code)})"
+        if sql != self.dialect.to_double(cell.raw):
+            sql = self._named(sql, index)
+        return Operand(sql, can_be_nan=column.kind not in (*TEMPORAL, ColumnKind.BOOLEAN))
+
+    def _named(self, sql: str, index: int) -> str:
+        """So that a reading is written and computed once, however many tests use it. MySQL has no way to do so."""
+        if self.dialect.name == "mysql":
+            return sql
+        name = self.names.new_reading(index)
+        self.readings[name] = sql
+        return name
 
     def _threshold(self, subject: Subject, value: float) -> str:
         if not isinstance(subject, int) or self.schema.column(subject).kind not in TEMPORAL:
@@ -64,11 +80,6 @@ class Conditions:
         # SQLite compares times as text, so they must all have one length.
         precision = "microseconds" if self.dialect.name == "sqlite" else "auto"
         return self.dialect.timestamp_literal.format(time.isoformat(" ", precision))
-
-    def _category(self, index: int, code: int) -> str:
-        level = self.schema.column(index).levels[code]
-        literal = self.dialect.literal(level)
-        return self.dialect.category.format(literal) if isinstance(level, str) else literal
 
     def _operand(self, subject: Subject) -> Operand:
         if isinstance(subject, int):
@@ -105,7 +116,8 @@ class Conditions:
         return self._within(test)
 
     def _among(self, index: int, codes: Iterable[int], negated: bool) -> str:
-        listed = ", ".join(self.category(index, code) for code in sorted(codes))
+        categories = self.operand(index).categories
+        listed = ", ".join(literal for code in sorted(codes) for literal in categories[code])
         if not listed:
             return "1 = 1" if negated else "1 = 0"
         operand = self.operand(index).sql

@@ -10,16 +10,19 @@ from boxwood.exports.sql_dialects import Dialect
 
 # Snowflake stores such a name in upper case, unless it was created in double quotes.
 SNOWFLAKE_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$]*")
+MOST_CHARACTERS_KEPT = 40  # of a column's name in a name made from it; PostgreSQL keeps 63 bytes
 
 
 class Names:
-    """Each is quoted, and is refused if the database could not have it or could not tell it from another."""
+    """A user's name is quoted, and is refused if the database could not have it or could not tell it from another."""
 
     def __init__(self, dialect: Dialect, schema: Schema, table: str | Sequence[str]) -> None:
         self.dialect = dialect
         self.schema = schema
         parts = table.split(".") if isinstance(table, str) else [str(part) for part in table]
         self.table = ".".join(self._table_part(part) for part in parts)
+        self.table_alias = self._table_part(parts[-1])
+        self._taken = {str(name).lower() for name in schema.names or ()}
         # Tools that quote a table's name, such as write_pandas, quote its columns' names too.
         self._folds_columns = dialect.name == "snowflake" and not _is_quoted(parts[-1])
         self._namesakes: defaultdict[bytes, list[str]] = defaultdict(list)
@@ -35,6 +38,15 @@ class Names:
         if len(namesakes) > 1:
             raise self._clash(*namesakes[:2])
         return self.dialect.identifier(stored)
+
+    def new_reading(self, index: int) -> str:
+        """A name for a column's value once it is read. It needs no quotes."""
+        words = re.findall("[A-Za-z0-9]+", str(self.schema.name(index))[:MOST_CHARACTERS_KEPT])
+        name = "_".join(["boxwood", *(words or [str(index)])])
+        while name.lower() in self._taken:
+            name += f"_{index}"
+        self._taken.add(name.lower())
+        return name
 
     def aliases(self, names: Iterable[str]) -> list[str]:
         aliases = []

@@ -1,0 +1,34 @@
+"""Spark, for the tests that run where PySpark is installed."""
+
+import pytest
+
+import boxwood as bw
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory):
+    sql = pytest.importorskip("pyspark.sql")
+    settings = {
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.host": "127.0.0.1",
+        "spark.ui.enabled": "false",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SPARK_LOCAL_IP", "127.0.0.1")
+        with sql.SparkSession.builder.master("local[1]").config(map=settings).getOrCreate() as session:
+            yield session
+
+
+@pytest.fixture(params=["true", "false"])
+def in_spark(spark, tmp_path, request):
+    def run(model, frame, **options):
+        frame.write_parquet(tmp_path / "rows.parquet")
+        spark.read.parquet(str(tmp_path / "rows.parquet")).createOrReplaceTempView("data")
+        spark.conf.set("spark.sql.session.timeZone", "America/New_York")
+        spark.conf.set("spark.sql.parser.escapedStringLiterals", request.param)
+        spark.conf.set("spark.sql.ansi.enabled", request.param)
+        results = spark.sql(bw.export_sql(model, dialect="spark", **options)).drop(*frame.columns)
+        return [row.asDict() for row in results.collect()]
+
+    return run

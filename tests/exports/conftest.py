@@ -1,5 +1,8 @@
 """Spark, for the tests that run where PySpark is installed."""
 
+import datetime
+
+import polars as pl
 import pytest
 
 import boxwood as bw
@@ -23,8 +26,12 @@ def spark(tmp_path_factory):
 @pytest.fixture(params=["true", "false"])
 def in_spark(spark, tmp_path, request):
     def run(model, frame, **options):
-        frame.write_parquet(tmp_path / "rows.parquet")
-        spark.read.parquet(str(tmp_path / "rows.parquet")).createOrReplaceTempView("data")
+        # Spark keeps a time of day as text, and takes Parquet's durations for microseconds.
+        frame.with_columns(pl.col(pl.Time).dt.to_string("%T%.f")).write_parquet(tmp_path / "rows.parquet")
+        table = spark.read.parquet(str(tmp_path / "rows.parquet"))
+        for name in frame.select(pl.col(pl.Duration("us"))).columns:
+            table = table.withColumn(name, table[name] * datetime.timedelta(microseconds=1))
+        table.createOrReplaceTempView("data")
         spark.conf.set("spark.sql.session.timeZone", "America/New_York")
         spark.conf.set("spark.sql.parser.escapedStringLiterals", request.param)
         spark.conf.set("spark.sql.ansi.enabled", request.param)

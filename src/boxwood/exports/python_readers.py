@@ -21,7 +21,7 @@ def _number(value, mark=".", codes=()):
     if _is_missing(value):
         return float("nan")
     if "timedelta" in type(value).__name__.lower() or isinstance(value, datetime.time):
-        return _seconds(value)
+        return _seconds(value, codes)
     if not isinstance(value, str):
         return float("nan") if float(value) in codes else float(value)
     text = {"true": "1", "false": "0"}.get(value.strip().lower(), value.strip())
@@ -46,7 +46,7 @@ def _seconds(value, codes=()):
         seconds = value / datetime.timedelta(seconds=1)
     elif isinstance(value, datetime.time):
         seconds = _seconds(value.replace(tzinfo=None).isoformat())
-    elif not isinstance(value, str) or re.fullmatch(r"[-+.\d\s]+", value):
+    elif not isinstance(value, str) or re.fullmatch(r"[-+.\d\s]+([eE][-+]?\d+)?", value):
         seconds = float(value)
     elif found := next(filter(None, (re.match(form, value.strip()) for form in _TIMES)), None):
         parts = found.groupdict()

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from boxwood.data.categories import CategoryMatcher, folded, value_key
+from boxwood.data.categories import MISSING, CategoryMatcher, folded, value_key
 from boxwood.exports.spellings import usual_spellings
 from boxwood.exports.sql_cells import Cell, Step
 from boxwood.exports.sql_dialects import number
@@ -39,6 +39,9 @@ def _read_numbers(cell: Cell, levels: list[float]) -> Categories:
     steps = []
     if dialect.casts_booleans_to_double or any(isinstance(level, float) for level in levels):
         steps.append((cell.is_typed, dialect.to_double(cell.raw)))
+    else:
+        # Nearly every row ends here, before the costly tests for a number.
+        steps.append((cell.is_in(cell.text, (str(int(level)) for level in levels)), dialect.to_double(cell.text)))
     steps += [(_is_decimal(cell), dialect.to_double(cell.trimmed)), *truth_steps(cell)]
     # NaN is in no list, so it counts as missing.
     return Categories(cell.case(steps, "NULL"), [[number(level)] for level in levels])
@@ -47,6 +50,10 @@ def _read_numbers(cell: Cell, levels: list[float]) -> Categories:
 def _is_decimal(cell: Cell) -> str:
     has_digits = cell.matches(cell.trimmed, "[0-9]*", "[-+][0-9]*")
     return f"{has_digits} AND NOT {cell.matches(cell.trimmed, '?*[^.0-9]*', '*.*.*', '*.')}"
+
+
+def _is_numeral(text: str) -> bool:
+    return value_key(text) is not None and not text.strip().isalpha()
 
 
 class _TextKey:
@@ -59,9 +66,10 @@ class _TextKey:
         self.cell = cell
         self.dialect = cell.dialect
         self.matcher = matcher
+        self.levels = list(map(str, matcher.levels))
         self.spellings = usual_spellings(matcher)
         texts = [text for own in self.spellings for text in own]
-        self.has_numbers = any(value_key(text) is not None for text in texts if text.strip()[-1:].isdigit())
+        self.has_numbers = any(map(_is_numeral, texts))
         clashing = self._clashing([*texts, *sorted(matcher.missing_words)])
         self.unclear_keys = sorted({self._plain_key(text) for text in clashing})
         self.kept_padded = {text for text in texts if matcher.code(self._trimmed(text)) != matcher.code(text)}
@@ -83,6 +91,9 @@ class _TextKey:
             steps.append((cell.is_in(cell.trimmed, sorted(self.kept_trimmed)), cell.trimmed))
         if self.unclear_keys:
             steps.append((cell.is_in(plain_key, self.unclear_keys), "NULL"))
+        if self.has_numbers and (own_keys := [text for text in self.levels if self._key(text) == text]):
+            # Nearly every row ends here, before the costly tests for a number.
+            steps.append((cell.is_in(cell.text, own_keys), cell.text))
         keys = [dict.fromkeys(map(self._key, texts)) for texts in self.spellings]
         return Categories(
             key=self.dialect.exact_text.format(cell.case(steps, plain_key)),
@@ -95,13 +106,17 @@ class _TextKey:
         for text in texts:
             groups[folded(text)].add(text)
             groups["key", self._plain_key(text)].add(text)
-        return {text for group in groups.values() if len(set(map(self.matcher.code, group))) > 1 for text in group}
+        clashing = {text for text in texts if _is_numeral(text) and self._shares_its_value(text)}
+        return clashing.union(*(group for group in groups.values() if len(set(map(self.matcher.code, group))) > 1))
+
+    def _shares_its_value(self, text: str) -> bool:
+        """With another category, as "1" does with "01" or "True"."""
+        key = value_key(text)
+        return key is not None and self.matcher.by_value.get(key, MISSING) is None
 
     def _unclear_when_typed(self) -> list[str]:
         """Beside "01", the text "1" is a category, but the number 1 could be either."""
-        by_value = self.matcher.by_value
-        levels = map(str, self.matcher.levels)
-        return sorted({self._plain_key(level) for level in levels if by_value.get(value_key(level), 0) is None})
+        return sorted({self._plain_key(level) for level in self.levels if self._shares_its_value(level)})
 
     def _number_steps(self) -> list[Step]:
         if not self.has_numbers:

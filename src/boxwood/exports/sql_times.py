@@ -31,8 +31,11 @@ def read_moment(cell: Cell, schema: Schema, index: int) -> str:
     is_iso = f"{cell.matches(text, f'{ISO_DAY}*')} AND NOT {cell.matches(text, *misfits)}"
     error = cell.error(dialect.timestamp)
     if dialect.name == "sqlite":
-        # Its one expression reads both, and gives NULL for what it cannot.
-        return cell.case([*steps[1:], (f"{cell.is_typed} OR {is_iso}", f"COALESCE({typed}, {error})")], error)
+        # All its dates are text, so the usual layouts come first. `typed` is NULL for what it cannot read.
+        read = f"COALESCE({typed}, {error})"
+        day = (cell.matches(cell.raw, ISO_DAY), _midnight(cell, cell.raw))
+        moment = (cell.matches(cell.raw, f"{ISO_DAY}?{DIGIT * 2}:{DIGIT * 2}:*{DIGIT}"), read)
+        return cell.case([day, moment, *steps[1:], (f"{cell.is_typed} OR {is_iso}", read)], error)
     return cell.case([*steps, (is_iso, dialect.utc_timestamp.format(text))], error)
 
 

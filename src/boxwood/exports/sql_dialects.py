@@ -14,7 +14,7 @@ from boxwood.data.schema import Value
 from boxwood.errors import BoxwoodError, suggestion
 
 # Ways to compute each column's reading once for a row. The query's columns are the table's own and {added}.
-LATERAL = "SELECT\n  {alias}.*,\n  {added}\nFROM {table}\n%s (\n  SELECT\n    {readings}%s\n) AS boxwood\n"
+LATERAL = "SELECT\n  {alias}.*,\n  {added}\nFROM {table}\n%s (\n  SELECT\n    {readings}%s\n) AS boxwood_readings\n"
 SUBQUERY = (
     "SELECT\n  * %s ({names}),\n  {added}\nFROM (\n  SELECT\n    *,\n    {readings}\n  FROM {table}\n) AS {alias}\n"
 )
@@ -278,7 +278,7 @@ _DIALECTS = (
         nan_to_null="NULLIF({0}, CAST('NaN' AS DOUBLE))",
         query_with_readings=(
             "SELECT\n  {alias}.*,\n  {added}\nFROM {table}\n"
-            "LATERAL VIEW INLINE(ARRAY(STRUCT(\n    {readings}\n))) boxwood AS {names}\n"
+            "LATERAL VIEW INLINE(ARRAY(STRUCT(\n    {readings}\n))) boxwood_readings AS {names}\n"
         ),
         is_text="TYPEOF({0}) RLIKE '^(string|varchar|char)'",
         text="CAST({0} AS STRING)",

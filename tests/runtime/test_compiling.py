@@ -4,11 +4,12 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from typing import NamedTuple
 
 import pytest
 
 import boxwood as bw
-from boxwood.runtime.compiling import kernel
+from boxwood.runtime.compiling import kernel, with_methods
 
 PACKAGE = Path(bw.__file__).parent
 COUNTING = """
@@ -115,6 +116,35 @@ def test_methods_reached_through_arguments_count_and_other_files_do_not(probe, t
     edit(folder / "first.py", "* 2", "* 5")
     assert probe(call.format("second")) == ["3", "1", "False"]
     assert probe(call.format("first")) == ["5", "1", "True"]
+
+
+@with_methods
+class Square(NamedTuple):
+    side: float
+
+    def area(self):
+        return self.side * self.side
+
+
+@with_methods
+class Strip(NamedTuple):
+    width: float
+
+    def area(self, length):
+        return self.width * length
+
+
+class Plot(NamedTuple):
+    area: float
+
+
+@kernel
+def total_area(square, strip, plot):
+    return square.area() + strip.area(5.0) + plot.area
+
+
+def test_a_methods_name_is_free_for_other_records_fields_and_methods():
+    assert total_area(Square(2.0), Strip(10.0), Plot(300.0)) == 354.0
 
 
 def test_a_closure_is_refused(tmp_path):

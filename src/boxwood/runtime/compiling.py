@@ -36,5 +36,5 @@ def with_methods(cls: Class) -> Class:
     """
     for name, member in vars(cls).items():
         if inspect.isfunction(member) and not name.startswith("_"):
-            register_method(name, member.__code__.co_varnames[: member.__code__.co_argcount])
+            register_method(name, member)
     return cls

@@ -14,7 +14,7 @@ import llvmlite
 import numba
 import numpy as np
 from numba import types
-from numba.extending import overload_method, register_jitable
+from numba.extending import overload, register_jitable
 
 from boxwood.runtime.dependencies import WHOLE_MODULE, Definition
 from boxwood.runtime.kernel_cache import load_kernel, save_kernel
@@ -43,6 +43,7 @@ try:
     from numba.core.cpu import CPUTargetOptions
     from numba.core.runtime import rtsys
     from numba.core.serialize import dumps
+    from numba.core.typing.templates import infer_getattr, make_overload_method_template
 except ImportError as error:
     raise _unsupported(error) from error
 
@@ -94,16 +95,43 @@ def register_helper(function: Callable[..., Any]) -> Any:
     return register_jitable(**_HELPER_OPTIONS)(function)
 
 
-@functools.cache
-def register_method(name: str, parameters: tuple[str, ...]) -> None:
+def register_method(name: str, method: Callable[..., Any]) -> None:
     """In a kernel, `record.name(...)` then calls the method of that name in the record's own class."""
+    _register_signature(name, _parameters_of(method))
+
+
+def _parameters_of(member: Any) -> tuple[str, ...] | None:
+    if not inspect.isfunction(member):
+        return None
+    return member.__code__.co_varnames[: member.__code__.co_argcount]
+
+
+@functools.cache
+def _register_signature(name: str, parameters: tuple[str, ...]) -> None:
+    """Numba's `overload_method` would claim the name on every NamedTuple, and hide other records' fields and methods.
+
+    This claims it only on records whose class has a method of that name with those parameters.
+    """
 
     def choose(owner: Any, *arguments: Any) -> Any:
-        return getattr(owner.instance_class, name, None)
+        return getattr(owner.instance_class, name)
 
     by_position = [inspect.Parameter(parameter, inspect.Parameter.POSITIONAL_OR_KEYWORD) for parameter in parameters]
     choose.__signature__ = inspect.Signature(by_position)  # type: ignore[attr-defined]
-    overload_method(types.BaseNamedTuple, name, strict=False, jit_options=_HELPER_OPTIONS)(choose)
+    overload(choose, strict=False, jit_options=_HELPER_OPTIONS)(choose)
+
+    unique_name = f"{name}({', '.join(parameters)})"
+    template = make_overload_method_template(types.BaseNamedTuple, unique_name, choose, inline="never")
+    _require(template, "_resolve")
+    resolve_by_name = template._resolve
+
+    def resolve(self: Any, owner: Any, attribute: str) -> Any:
+        if attribute == name and _parameters_of(getattr(owner.instance_class, name, None)) == parameters:
+            return resolve_by_name(self, owner, unique_name)
+        return None
+
+    template._resolve = resolve
+    infer_getattr(template)
 
 
 @contextlib.contextmanager

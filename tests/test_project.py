@@ -20,6 +20,7 @@ LAYERS = [
     "runtime",
     "data",
     "tree",
+    "criteria",
     "growing",
     "shaping",
     "baselines",

@@ -22,6 +22,8 @@ LAYERS = [
     "tree",
     "criteria",
     "growing",
+    "growers",
+    "pruning",
     "shaping",
     "baselines",
     "distributed",

@@ -15,7 +15,7 @@ import pytest
 from scipy.io import arff
 
 import boxwood as bw
-from boxwood.shaping.cost_complexity import collapse_alphas
+from boxwood.pruning.cost_complexity import collapse_alphas
 from boxwood.tree.conditions import branches
 from boxwood.tree.risk import node_risk
 

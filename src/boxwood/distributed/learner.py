@@ -17,8 +17,8 @@ from boxwood.growing.summed.blocks import Choice
 from boxwood.growing.summed.finishing import Finisher
 from boxwood.growing.summed.grower import SummedGrower
 from boxwood.growing.summed.sums import Question, Sums, Terms, sum_block
+from boxwood.pruning.cost_complexity import pruned_at
 from boxwood.runtime.arrays import Flags, Floats, Ints
-from boxwood.shaping.cost_complexity import pruned_at
 from boxwood.tree.grafting import grafted, in_level_order
 from boxwood.tree.structure import Tree
 

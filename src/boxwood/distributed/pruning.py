@@ -9,10 +9,10 @@ from boxwood.distributed.learner import SpreadLearner
 from boxwood.growing.sample import Sample
 from boxwood.growing.summed.bins import Bins
 from boxwood.growing.summed.blocks import Block, Choice
-from boxwood.shaping.bottom_up import prune_reduced_error
-from boxwood.shaping.held_out import Losses, node_losses
-from boxwood.shaping.pruning import HELD_OUT_PART, Pruning
-from boxwood.shaping.size_selection import Trial, prune_by_validation
+from boxwood.pruning.cross_validation import Trial, prune_by_validation
+from boxwood.pruning.methods import HELD_OUT_PART, Pruning
+from boxwood.pruning.node_losses import Losses, node_losses
+from boxwood.pruning.reduced_error import prune_reduced_error
 from boxwood.tree.structure import Tree
 
 Scored = tuple[Losses, float, int]

@@ -12,9 +12,9 @@ from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
 from boxwood.estimators.sklearn_arrays import guarded
 from boxwood.growing.sample import Learner, Sample
+from boxwood.pruning.methods import Pruning
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import thread_count
-from boxwood.shaping.pruning import Pruning
 from boxwood.tree.blending import blended_values
 from boxwood.tree.routing import paths, route
 from boxwood.tree.structure import SIZE_CURVE, Tree

@@ -15,8 +15,8 @@ from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of
 from boxwood.growing.cart import Cart, Settings
 from boxwood.growing.formulas.proposal import Slanting
 from boxwood.growing.sample import Learner, Sample
+from boxwood.pruning.cost_complexity import collapse_alphas, pruned_at, pruning_path
 from boxwood.runtime.arrays import Array, Flags, Ints
-from boxwood.shaping.cost_complexity import collapse_alphas, pruned_at, pruning_path
 from boxwood.tree.structure import Tree
 
 SHAPE_PARAMETERS = """

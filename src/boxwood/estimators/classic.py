@@ -5,12 +5,12 @@ from typing import Any, ClassVar
 
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, count_of, whole
-from boxwood.growing.multiway.c45 import C45, pessimism
-from boxwood.growing.multiway.chaid import Chaid
-from boxwood.growing.multiway.id3 import Id3
-from boxwood.growing.multiway.merging import Merging
+from boxwood.growers.multiway.c45 import C45, pessimism
+from boxwood.growers.multiway.chaid import Chaid
+from boxwood.growers.multiway.id3 import Id3
+from boxwood.growers.multiway.merging import Merging
 from boxwood.growing.sample import Learner, Sample
-from boxwood.shaping.pruning import Pruning
+from boxwood.pruning.methods import Pruning
 
 
 class _MultiwayModel(TreeModel):

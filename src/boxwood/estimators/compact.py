@@ -11,8 +11,8 @@ from boxwood.estimators.model import SHARED_PARAMETERS
 from boxwood.estimators.parameters import PARAMETERS, count_of, words
 from boxwood.growing.cart import Settings
 from boxwood.growing.sample import Learner, Sample
+from boxwood.pruning.methods import Pruning
 from boxwood.shaping.compact.learner import Compact, Wishes
-from boxwood.shaping.pruning import Pruning
 
 _PARAMETERS = """
 

@@ -10,7 +10,7 @@ import numpy as np
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.base import TreeModel, fitted_tree
 from boxwood.estimators.parameters import PARAMETERS, check_value, words
-from boxwood.shaping.pruning import METHODS
+from boxwood.pruning.methods import METHODS
 from boxwood.tree.structure import Tree
 
 Model = TypeVar("Model", bound=TreeModel)

@@ -32,10 +32,10 @@ from boxwood.growing.bagging.planting import grow_forest
 from boxwood.growing.bagging.ranking import Ranker
 from boxwood.growing.cart import Settings
 from boxwood.growing.sample import Sample
+from boxwood.pruning.cost_complexity import pruned_at
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.progress import watch_progress
 from boxwood.runtime.threads import map_tasks, thread_count
-from boxwood.shaping.cost_complexity import pruned_at
 from boxwood.tree.forest import Forest
 from boxwood.tree.routing import paths, route
 from boxwood.tree.structure import Tree

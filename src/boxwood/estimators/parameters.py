@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.errors import BoxwoodError
-from boxwood.shaping.pruning import METHODS, RULES
+from boxwood.pruning.methods import METHODS, RULES
 
 
 class Allowed(NamedTuple):

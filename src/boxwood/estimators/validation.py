@@ -10,13 +10,13 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
+from boxwood.data.folds import assign_folds
 from boxwood.data.sources import rows_of
 from boxwood.data.targets import cost_matrix, encode_amounts, encode_labels, target_columns
 from boxwood.errors import BoxwoodWarning
 from boxwood.growing.sample import FEWEST_CELLS_FOR_THREADS
 from boxwood.runtime.arrays import Array
 from boxwood.runtime.threads import map_tasks, spans, thread_count
-from boxwood.shaping.folds import assign_folds
 
 FOLDS = 5
 FEWEST_FOR_ONE_FOLD = 100_000  # from this many rows, a fifth of them gives a close enough score

@@ -14,8 +14,7 @@ from boxwood.data.schema import Schema
 from boxwood.data.sources import native
 from boxwood.data.targets import checked_weights, encode_amounts, target_columns
 from boxwood.errors import BoxwoodError
-from boxwood.growing.census import entropies
-from boxwood.growing.multiway.tables import (
+from boxwood.growers.multiway.tables import (
     ROWS,
     SQUARES,
     SUMS,
@@ -24,6 +23,7 @@ from boxwood.growing.multiway.tables import (
     information_of,
     significance_of,
 )
+from boxwood.growing.census import entropies
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
 

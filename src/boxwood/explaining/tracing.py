@@ -10,12 +10,12 @@ from boxwood.data.schema import Schema
 from boxwood.errors import counted
 from boxwood.estimators.base import TreeModel, fitted_tree
 from boxwood.exports.wording import describe, p_value, printable
-from boxwood.growing.multiway.c45 import C45
-from boxwood.growing.multiway.chaid import Chaid
-from boxwood.growing.multiway.grower import Multiway
+from boxwood.growers.multiway.c45 import C45
+from boxwood.growers.multiway.chaid import Chaid
+from boxwood.growers.multiway.grower import Multiway
+from boxwood.growers.stumps import column_stump
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
-from boxwood.shaping.forcing import column_stump
 from boxwood.tree.blending import pieces_of
 from boxwood.tree.conditions import InSet, branches
 from boxwood.tree.structure import Tree

@@ -15,7 +15,7 @@ from boxwood.exports.summary import leading_columns
 from boxwood.exports.wording import percent
 from boxwood.plots.canvas import Destination, drawing, figure_of
 from boxwood.plots.palette import FAINT, INK, MAIN, OKABE_ITO
-from boxwood.shaping.cost_complexity import collapse_alphas, pruning_path
+from boxwood.pruning.cost_complexity import collapse_alphas, pruning_path
 from boxwood.tree.risk import node_risk
 
 MOST_MARKERS, LONGEST_NAME = 40, 40

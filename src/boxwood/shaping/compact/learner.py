@@ -13,13 +13,13 @@ from boxwood.growing.sample import Sample
 from boxwood.growing.screening import THINLY_FILLED, Screening, screen_categories, weighting_of
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.progress import unwatched
-from boxwood.shaping.calibration import kept_monotone, shrunk
 from boxwood.shaping.compact.assembly import Seen, skeleton
 from boxwood.shaping.compact.field import make_field
 from boxwood.shaping.compact.records import DEEPEST, GOAL, Draft
 from boxwood.shaping.compact.search import Search, sample_of
 from boxwood.shaping.compact.sizing import Curve, size_curve
 from boxwood.shaping.compact.slanting import MOST_ROWS, SlantedSearch
+from boxwood.tree.calibration import kept_monotone, shrunk
 from boxwood.tree.risk import node_risk
 from boxwood.tree.structure import Tree
 

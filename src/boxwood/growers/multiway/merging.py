@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxwood.growers.multiway.tables import ROWS, SUMS, WEIGHT, significance
 from boxwood.growing.contest import ROUNDING
-from boxwood.growing.multiway.tables import ROWS, SUMS, WEIGHT, significance
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import inlined
 

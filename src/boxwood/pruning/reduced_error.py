@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from boxwood.pruning.node_losses import Losses
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel
-from boxwood.shaping.held_out import Losses
 from boxwood.tree.structure import Tree
 
 

@@ -3,9 +3,9 @@
 import math
 from typing import Any, NamedTuple
 
-from boxwood.growing.multiway.coding import Coded
-from boxwood.growing.multiway.drafts import LEAF, OUT_OF_ROOM, Draft, divide_node
-from boxwood.growing.multiway.tables import Room
+from boxwood.growers.multiway.coding import Coded
+from boxwood.growers.multiway.drafts import LEAF, OUT_OF_ROOM, Draft, divide_node
+from boxwood.growers.multiway.tables import Room
 from boxwood.runtime.arrays import Array, Floats, Record
 from boxwood.runtime.compiling import inlined, kernel
 

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.growing.multiway.coding import Coded
-from boxwood.growing.multiway.tables import Room, forget_codes, list_codes
+from boxwood.growers.multiway.coding import Coded
+from boxwood.growers.multiway.tables import Room, forget_codes, list_codes
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 

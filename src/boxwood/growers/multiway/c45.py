@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.criteria.logs import n_ln_n
-from boxwood.growing.multiway.coding import Coded
-from boxwood.growing.multiway.drafts import LEAF, NO_CUT, Draft
-from boxwood.growing.multiway.grower import Multiway, Work
-from boxwood.growing.multiway.many_valued import class_reliability
-from boxwood.growing.multiway.raising import KEPT, Pessimism, point_to_templates, review_subtree
-from boxwood.growing.multiway.tables import (
+from boxwood.growers.multiway.coding import Coded
+from boxwood.growers.multiway.drafts import LEAF, NO_CUT, Draft
+from boxwood.growers.multiway.grower import Multiway, Work
+from boxwood.growers.multiway.many_valued import class_reliability
+from boxwood.growers.multiway.raising import KEPT, Pessimism, point_to_templates, review_subtree
+from boxwood.growers.multiway.tables import (
     SQUARES,
     SUMS,
     WEIGHT,
@@ -23,6 +22,7 @@ from boxwood.growing.multiway.tables import (
     sort_keys,
     tabulate,
 )
+from boxwood.growing.criteria.logs import n_ln_n
 from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel

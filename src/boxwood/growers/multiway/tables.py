@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.growers.multiway.coding import Coded
 from boxwood.growing.criteria.logs import n_ln_n
-from boxwood.growing.multiway.coding import Coded
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.significance import log_chi_square_tail, log_f_tail

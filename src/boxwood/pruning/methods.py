@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.data.folds import assign_folds
 from boxwood.errors import BoxwoodError
-from boxwood.growing.multiway.c45 import pessimism
+from boxwood.growers.multiway.c45 import pessimism
 from boxwood.growing.sample import Learner, Sample
+from boxwood.pruning.cross_validation import Trial, prune_by_validation
+from boxwood.pruning.merge_leaves import merge_alike_leaves
+from boxwood.pruning.node_losses import node_losses
+from boxwood.pruning.pessimistic import prune_pessimistic
+from boxwood.pruning.reduced_error import prune_reduced_error
 from boxwood.runtime.arrays import Flags
-from boxwood.shaping.bottom_up import prune_reduced_error
-from boxwood.shaping.folds import assign_folds
-from boxwood.shaping.held_out import node_losses
-from boxwood.shaping.merging import merge_alike_leaves
-from boxwood.shaping.pessimistic import prune_pessimistic
-from boxwood.shaping.size_selection import Trial, prune_by_validation
 from boxwood.tree.structure import Tree
 
 METHODS = ("cost_complexity", "reduced_error", "pessimistic", "merge_leaves")

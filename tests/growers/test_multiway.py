@@ -13,9 +13,9 @@ from scipy import stats
 
 import boxwood as bw
 from boxwood.data.encoding import encode_table
-from boxwood.growing.multiway.c45 import pessimism
-from boxwood.growing.multiway.merging import log_partitions
-from boxwood.growing.multiway.raising import expected_errors
+from boxwood.growers.multiway.c45 import pessimism
+from boxwood.growers.multiway.merging import log_partitions
+from boxwood.growers.multiway.raising import expected_errors
 from boxwood.runtime.significance import log_chi_square_tail, log_f_tail
 from boxwood.tree.checks import check_tree
 from boxwood.tree.conditions import branches

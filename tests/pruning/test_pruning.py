@@ -10,7 +10,7 @@ from sklearn.model_selection import KFold
 
 import boxwood as bw
 from boxwood.estimators.catalogue import ESTIMATORS
-from boxwood.shaping.cost_complexity import collapse_alphas
+from boxwood.pruning.cost_complexity import collapse_alphas
 from boxwood.tree.checks import check_tree
 from boxwood.tree.risk import node_risk
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.growers.multiway.coding import growth_counts
 from boxwood.growing.cart import Cart, Settings
-from boxwood.growing.multiway.coding import growth_counts
 from boxwood.growing.sample import Sample
 from boxwood.growing.screening import UNTESTED
 from boxwood.tree.missing import missing_goes_right

@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.pruning.cost_complexity import TIE, collapse_alphas, pruning_path
+from boxwood.pruning.node_losses import Losses
 from boxwood.runtime.arrays import Floats
 from boxwood.runtime.progress import progress_watcher, unwatched
 from boxwood.runtime.threads import run_tasks
-from boxwood.shaping.cost_complexity import TIE, collapse_alphas, pruning_path
-from boxwood.shaping.held_out import Losses
 from boxwood.tree.risk import node_risk
 from boxwood.tree.structure import Tree
 

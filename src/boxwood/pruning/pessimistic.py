@@ -10,9 +10,9 @@ import math
 import numpy as np
 
 from boxwood.errors import BoxwoodError
+from boxwood.growers.multiway.coding import error_weights
+from boxwood.growers.multiway.raising import ERROR_SLACK, Pessimism, fill_expected_errors
 from boxwood.growing.census import summed_up
-from boxwood.growing.multiway.coding import error_weights
-from boxwood.growing.multiway.raising import ERROR_SLACK, Pessimism, fill_expected_errors
 from boxwood.growing.sample import MOST_REPEATS, Sample, regrets
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel

@@ -6,6 +6,8 @@ Columns of few categories are left to the published algorithms.
 
 import numpy as np
 
+from boxwood.growers.multiway.coding import Coded
+from boxwood.growers.multiway.tables import SUMS, WEIGHT, effective_scale
 from boxwood.growing.association import (
     FEW_CATEGORIES,
     Association,
@@ -14,8 +16,6 @@ from boxwood.growing.association import (
     spread_of_amounts,
     spread_of_classes,
 )
-from boxwood.growing.multiway.coding import Coded
-from boxwood.growing.multiway.tables import SUMS, WEIGHT, effective_scale
 from boxwood.growing.sample import Sample
 from boxwood.growing.screening import category_codes
 from boxwood.runtime.arrays import Flags, Floats, Ints

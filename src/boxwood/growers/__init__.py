@@ -1,0 +1,1 @@
+"""The algorithms that grow a `Tree`, a package for each."""

@@ -139,7 +139,7 @@ def test_sorted_entries_and_whole_columns_give_the_analysis_of_variance(n_classe
 
     order = np.argsort(codes)
     starts = np.append(np.unique(codes[order], return_index=True)[1], 400)
-    at_node = node_reliability(evidence, np.arange(400), order << FLAG_BITS, starts, make_tally(evidence))
+    at_node = node_reliability(evidence, np.arange(400), order << FLAG_BITS, starts, make_tally(evidence))[0]
     assert at_node == pytest.approx(reliability(association, evidence.design_effect))
     assert at_node > 0
 
@@ -159,6 +159,17 @@ def test_weights_of_a_few_strata_are_not_counts(model):
     X, y = cities(2000, 1000, effect=0)
     weight = np.random.default_rng(1).choice([500, 1000, 2000], 2000)
     assert clone(model).fit(X, y, weight).feature_importances_[2] == 0
+
+
+@pytest.mark.parametrize("model", MODELS[:4], ids=repr)
+def test_skipping_a_search_that_cannot_win_changes_no_tree(model):
+    """The summed grower searches every column in full."""
+    X, y = cities(3000, 600, effect=0.6)
+    frame = X.assign(y=y > 0.5 if is_classifier(model) else y)
+    model, lazy = clone(model).set_params(max_bins=64, max_depth=4), spread(frame, [])
+    with dask.config.set({"scheduler": "synchronous", "boxwood.rows-per-task": 20}):
+        summed = clone(model).fit(lazy[list(X)], lazy["y"]).tree_
+    naive.assert_same_tree(summed, model.fit(X, frame["y"]).tree_)
 
 
 def test_survey_weights_do_not_make_noise_pass():

@@ -144,6 +144,8 @@ class Cart:
         drawn, work = settings.max_features or width, work_per_cell(settings.criterion)
         search = Search(settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival, self.evidence)
         rules = rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))
+        is_plainly_weighted = self.sample.emphasis() is None and self.sample.target.shape[1] == 1
+        rules["gain_is_scatter"] = is_plainly_weighted and settings.criterion in ("gini", "squared_error")
         return Grower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
 
 

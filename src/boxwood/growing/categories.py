@@ -36,7 +36,7 @@ POWER_ITERATIONS = 6
 # Up to this many categories, the search also starts from a few other directions.
 MOST_TO_RESTART, RESTARTS = 64, 3
 IMPROVING_PASSES = 3
-MOST_TO_SEARCH_FIRST = 64
+MOST_TO_SEARCH_FIRST = 256
 
 # What `search_categories` is to do.
 SEARCH, ONE_COLUMN_EACH, MARK = 0, 1, 2
@@ -84,9 +84,11 @@ def search_categories(
             is_tested_first = is_tested and (count > MOST_TO_SEARCH_FIRST or free_categories == THINLY_FILLED)
             share = 1.0
             if is_tested_first:
-                reliable = node_reliability(evidence, criterion.rows, entries, starts, tally)
+                reliable, explained = node_reliability(evidence, criterion.rows, entries, starts, tally)
                 share = credited_share(reliable, count, free_categories, rules.random_cuts)
-                if discounted(PERFECT, share) < needed:
+                # No subset explains more than the categories do apart. The margin is for rounding.
+                most_gain = min(explained + 1e-6, 1.0) if rules.gain_is_scatter else 1.0
+                if discounted(most_gain * PERFECT, share) < needed:
                     continue
             for group in range(count):
                 criterion.tabulate(frame, entries[starts[group] : starts[group + 1]], groups.sums[group])
@@ -95,7 +97,7 @@ def search_categories(
                 _mark(criterion.rows, entries, groups, count, node, view, marks)
                 continue
             if is_tested and not is_tested_first and grade >= needed:
-                reliable = node_reliability(evidence, criterion.rows, entries, starts, tally)
+                reliable = node_reliability(evidence, criterion.rows, entries, starts, tally)[0]
                 share = credited_share(reliable, count, free_categories, rules.random_cuts)
             offer_subset(node, view, count, discounted(grade, share), rank)
 

@@ -17,13 +17,14 @@ def make_tally(evidence: Evidence) -> Floats:
 
 
 @inlined
-def node_reliability(evidence: Evidence, rows: Ints, entries: Ints, starts: Ints, tally: Floats) -> float:
-    """For the output that the column says most about. Category g has the entries from `starts[g]` to the next."""
-    best = 0.0
+def node_reliability(evidence: Evidence, rows: Ints, entries: Ints, starts: Ints, tally: Floats) -> tuple[float, float]:
+    """The highest `reliability` and explained share of any output. Category g's entries begin at `starts[g]`."""
+    best = most_explained = 0.0
     for output in range(len(evidence.target)):
         association = _association(evidence, evidence.target[output], rows, entries, starts, tally)
         best = max(best, reliability(association, evidence.design_effect))
-    return best
+        most_explained = max(most_explained, association.explained)
+    return best, most_explained
 
 
 @inlined

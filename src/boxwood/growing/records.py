@@ -76,6 +76,7 @@ RULES = np.dtype(
         ("min_gain", np.float64),
         ("random_cuts", np.bool_),
         ("is_monotone", np.bool_),
+        ("gain_is_scatter", np.bool_),  # gains are of the very scatter that the test of categories measures
     ],
     align=True,
 )

@@ -27,6 +27,16 @@ class Spread(NamedTuple):
     dimensions: float  # 1 for a number or two classes; up to one less than the classes
 
 
+class PowerSums(NamedTuple):
+    """Weighted sums of the powers of the targets' differences from some one value."""
+
+    weight: float
+    total: float
+    squares: float
+    cubes: float
+    fourth_powers: float
+
+
 class Association(NamedTuple):
     """One column at one node. Missing values are one more category."""
 
@@ -107,8 +117,20 @@ def spread_of_classes(weights: Floats) -> Spread:
 
 
 @inlined
+def with_row(sums: PowerSums, weight: float, difference: float) -> PowerSums:
+    square = difference * difference
+    return PowerSums(
+        weight=sums.weight + weight,
+        total=sums.total + weight * difference,
+        squares=sums.squares + weight * square,
+        cubes=sums.cubes + weight * square * difference,
+        fourth_powers=sums.fourth_powers + weight * square * square,
+    )
+
+
+@inlined
 def spread_of_amounts(weight: float, total: float, squares: float, cubes: float, fourth_powers: float) -> Spread:
-    """From the weighted sums of the powers of the targets' differences from some one value."""
+    """From the fields of a `PowerSums`."""
     mean = total / weight
     scatter = squares - mean * total
     if scatter <= max(1e-12 * squares, 1e-140):

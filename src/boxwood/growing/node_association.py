@@ -4,7 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.association import Association, reliability, spread_of_amounts, spread_of_classes
+from boxwood.growing.association import (
+    Association,
+    PowerSums,
+    reliability,
+    spread_of_amounts,
+    spread_of_classes,
+    with_row,
+)
 from boxwood.growing.lists import position
 from boxwood.growing.screening import Evidence, weight_of
 from boxwood.runtime.arrays import Floats, Ints
@@ -34,8 +41,8 @@ def _association(
     """The scatter between categories is Σ |sum|² / weight over them, less the same for the whole node."""
     in_category, in_node = tally[0, : evidence.n_classes], tally[1, : evidence.n_classes]
     pivot = target[rows[position(entries[0])]]  # differences from it are exact under a large common offset
-    n_rows = singletons = inverse_sizes = between = 0.0
-    node_weight = node_total = squares = cubes = fourth_powers = 0.0
+    n_rows = singletons = inverse_sizes = between = node_weight = 0.0
+    powers = PowerSums(0.0, 0.0, 0.0, 0.0, 0.0)
     for category in range(len(starts) - 1):
         members = entries[starts[category] : starts[category + 1]]
         if evidence.n_classes:
@@ -45,14 +52,10 @@ def _association(
             for index in range(len(members)):
                 row = rows[position(members[index])]
                 own, difference = weight_of(evidence, row), target[row] - pivot
-                square = difference * difference
                 weight += own
                 total += own * difference
-                squares += own * square
-                cubes += own * square * difference
-                fourth_powers += own * square * square
+                powers = with_row(powers, own, difference)
             squared_sums = total * total
-            node_total += total
         size = weight if evidence.weights_count_rows else float(len(members))
         n_rows += size
         singletons += size == 1
@@ -66,8 +69,8 @@ def _association(
             between -= in_node[label] ** 2 / node_weight
             in_node[label] = 0.0
     else:
-        spread = spread_of_amounts(node_weight, node_total, squares, cubes, fourth_powers)
-        between -= node_total**2 / node_weight
+        spread = spread_of_amounts(*powers)
+        between -= powers.total**2 / node_weight
     explained = between / spread.scatter if spread.scatter else 0.0
     return Association(n_rows, float(len(starts) - 1), singletons, inverse_sizes, explained, spread)
 

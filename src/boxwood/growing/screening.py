@@ -9,12 +9,14 @@ import numpy as np
 from boxwood.growing.association import (
     FEW_CATEGORIES,
     Association,
+    PowerSums,
     Spread,
     association_of,
     reliability,
     spread_of_amounts,
     spread_of_classes,
     unexplained_share,
+    with_row,
 )
 from boxwood.growing.criteria.choice import power_of_two_near
 from boxwood.growing.sample import Sample, are_frequencies
@@ -170,7 +172,7 @@ def column_association(codes: Ints, target: Floats, evidence: Evidence) -> Assoc
 @kernel
 def _tabulate(codes: Ints, target: Floats, evidence: Evidence, sizes: Floats, weights: Floats, sums: Floats) -> Spread:
     """Add each row to its category. Returns the spread of the targets as amounts."""
-    weight = total = squares = cubes = fourth_powers = 0.0
+    powers = PowerSums(0.0, 0.0, 0.0, 0.0, 0.0)
     for row in range(len(codes)):
         code, own, difference = np.uint64(codes[row]), weight_of(evidence, row), target[row] - target[0]
         sizes[code] += 1
@@ -179,10 +181,5 @@ def _tabulate(codes: Ints, target: Floats, evidence: Evidence, sizes: Floats, we
             sums[code, np.uint32(target[row])] += own
         else:
             sums[code, 0] += own * difference
-        square = difference * difference
-        weight += own
-        total += own * difference
-        squares += own * square
-        cubes += own * square * difference
-        fourth_powers += own * square * square
-    return spread_of_amounts(weight, total, squares, cubes, fourth_powers)
+        powers = with_row(powers, own, difference)
+    return spread_of_amounts(*powers)

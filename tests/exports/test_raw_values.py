@@ -59,6 +59,11 @@ def cases(folder):
             [column([-2000, -999, -998, 0, 99, 100]), column([-999.0, 3.5])],
             [column(["-999", "-999.0", " 99 ", "refused", "3.5", "NA", "", " ", "0"])],
         ),
+        "many missing codes": lambda: (
+            from_file(folder, ["-50", "-9", "1", "2"], missing=[str(code) for code in range(-40, 0)]),
+            [column([-50, -40, -9, -1, 0, 2])],
+            [column(["-50", "-9", "-1.0", "2"])],
+        ),
         "missing words": lambda: (
             from_file(folder, ["-1", "0", "NA", "2.5", "?", "–"]),
             [column([-1.0, 0.0, 2.5])],

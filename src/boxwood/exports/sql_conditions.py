@@ -55,8 +55,11 @@ class Conditions:
             sql = read_boolean(cell, schema, index)
         else:
             sql = read_number(cell, schema, index)
-        for code in missing_codes_of(schema, index):
-            sql = f"NULLIF({sql}, {self._threshold(index, code)})"
+        codes = [self._threshold(index, code) for code in missing_codes_of(schema, index)]
+        if len(codes) == 1:
+            sql = f"NULLIF({sql}, {codes[0]})"
+        elif codes:  # engines expand each NULLIF into two copies of its operand, so these must not nest
+            sql = cell.case([(f"{sql} IN ({', '.join(codes)})", "NULL")], sql)
         if sql != self.dialect.to_double(cell.raw):
             sql = self._named(sql, index)
         return Operand(sql, can_be_nan=column.kind not in (*TEMPORAL, ColumnKind.BOOLEAN))

@@ -52,6 +52,9 @@ def band_of(level: object) -> Band | None:
 
 def in_band_order(levels: Sequence[Level]) -> list[Level] | None:
     """None unless every level is a band, no two overlap, and not all are single numbers."""
+    # Most columns of codes show at once that they are not bands: in sorted levels, digits come before words.
+    if not levels or not band_of(levels[-1]) or all(str(level).isdigit() for level in levels):
+        return None
     bands = list(itertools.takewhile(bool, map(band_of, levels)))
     level_of = {band: level for band, level in zip(bands, levels, strict=False) if band}
     if len(level_of) < len(levels) or all(band.low == band.high for band in level_of):

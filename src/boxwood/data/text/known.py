@@ -12,6 +12,7 @@ from boxwood.data.dialect import PERCENT_SIGN, Convention
 from boxwood.data.percentages import on_trained_scale
 from boxwood.data.schema import IN_SECONDS, NUMERIC, TEMPORAL, ColumnKind, Schema
 from boxwood.data.text.conventions import Clues, read_by_convention
+from boxwood.data.text.numbers import units_of
 from boxwood.data.text.parsed import Parsed, Parser, Reading, TextColumn
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.arrays import Floats
@@ -31,13 +32,16 @@ def parse_as_trained(column: TextColumn, schema: Schema, index: int, typed: Read
     """For a column that is not of categories. If no convention fits, `misfit_error` says why."""
     kind = schema.column(index).kind
     parsed = Parsed(column, Parser(kind, schema.percent_points, first_year_of(schema, index)), typed)
-    # Only a model of format 1 or 2 has durations as plain numbers.
-    others = [
-        Parsed(column, Parser(other), typed)
-        for other in _ALSO_TAKEN.get(kind, ())
-        if not (kind == ColumnKind.NUMBER and other == ColumnKind.DURATION and schema.extents is not None)
-    ]
-    return next((attempt for attempt in (parsed, *others) if attempt.fitting), parsed)
+    if parsed.fitting:
+        return parsed
+    for other in _ALSO_TAKEN.get(kind, ()):
+        if other == ColumnKind.DURATION and kind == ColumnKind.NUMBER and schema.extents is not None:
+            continue  # only a model of format 1 or 2 has durations as plain numbers
+        if other == ColumnKind.NUMBER and units_of(column.present).count():
+            continue  # money and percentages are not seconds
+        if (attempt := Parsed(column, Parser(other), typed)).fitting:
+            return attempt
+    return parsed
 
 
 def misfit_error(parsed: Parsed, lead_in: str) -> BoxwoodError:

@@ -40,7 +40,7 @@ def test_markdown_keeps_text_as_text():
     text = bw.rules(
         bw.DecisionTreeClassifier().fit(pl.DataFrame({"a_b": ["<b>|*", "c"]}), ["[x](y)", "z"])
     ).to_markdown()
-    assert r"| a\_b is \<b>\|\* or missing | \[x\](y) |" in text
+    assert r"| a\_b is \<b>\|\* | \[x\](y) |" in text
 
 
 @pytest.mark.parametrize("kind", ["cart", "id3", "c45"])

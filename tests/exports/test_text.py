@@ -47,7 +47,7 @@ def test_each_kind_of_column_in_its_own_terms(values, dtype, expected):
 
 
 def test_the_side_for_missing_values_is_named_when_the_counts_do_not_show_it():
-    assert "a <= 1.5 or missing" in text_of([1, 2], [0, 1])
+    assert "a > 1.5 or missing" in text_of([1, 2], [0, 1])
 
 
 def test_class_weights_do_not_change_the_rate_shown():

@@ -151,6 +151,12 @@ def test_a_column_of_near_ids_is_passed_over(size):
     assert model.score(X[600:], y[600:]) > 0.72
 
 
+def test_a_real_chain_deeper_than_the_search_is_kept():
+    x = np.arange(2000)
+    y = x // 20 % 2
+    assert quick(True, max_leaf_nodes=100).fit(x[:, None], y).score(x[:, None], y) == 1
+
+
 def test_a_budget_is_a_ceiling():
     X, noise = noisy(600)[0].round(), np.random.default_rng(5).normal(size=600)
     assert 2 <= bw.CompactTreeRegressor(max_leaf_nodes=32).fit(X, 3 * (X[:, 0] > 0) + noise).get_n_leaves() <= 6

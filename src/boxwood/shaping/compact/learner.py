@@ -173,14 +173,26 @@ class _Fit:
         return replace(tree, size_curve=_curve_table(curve, chosen, tree))
 
     def of_given_size(self) -> Tree:
-        budget = self.budget
-        if budget > LARGE_BUDGET:
-            # The search's time grows with its budget, whether or not the rows can fill it.
-            greedy = self._greedy(slanting=None)
-            budget = min(budget, 2 * greedy.n_leaves + 8)
-            if budget > MOST_LEAVES:
-                return self._calibrated(self._greedy() if self.settings.slanting else greedy)
+        if self.budget <= LARGE_BUDGET:
+            return self._searched(self.budget)
+        # The search's time grows with its budget, whether or not the rows can fill it.
+        greedy = self._greedy(slanting=None)
+        budget = min(self.budget, 2 * greedy.n_leaves + 8)
+        if budget > MOST_LEAVES:
+            return self._calibrated(self._greedy() if self.settings.slanting else greedy)
+        tree = self._searched(budget)
+        # A chain that is deeper than the search can go is still worth having if it earns the price of its splits.
+        if greedy.max_depth > DEEPEST and self._priced_risk(greedy) < self._priced_risk(tree):
+            return self._calibrated(greedy)
+        return tree
+
+    def _searched(self, budget: int) -> Tree:
         return self._tree(self.search.race(self.rows, budget, self.wishes.effort))
+
+    def _priced_risk(self, tree: Tree) -> float:
+        risk = node_risk(tree)
+        price = HIGH_SPLIT_PRICE * risk[0] / self.weight
+        return float(risk[tree.n_children == 0].sum() + price * tree.n_leaves)
 
     def _tree(self, draft: Draft) -> Tree:
         sample, search = self.sample, self.search

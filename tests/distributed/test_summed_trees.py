@@ -15,8 +15,8 @@ from spread import COLUMNS, customers, spread
 
 import boxwood as bw
 from boxwood.distributed import gathering
-from boxwood.growing.summed import grower
-from boxwood.growing.summed.blocks import Block, Choice
+from boxwood.distributed.histograms import grower
+from boxwood.distributed.histograms.blocks import Block, Choice
 from boxwood.tree.checks import check_tree
 
 

@@ -13,7 +13,7 @@ from scipy import sparse
 from sklearn import ensemble
 
 import boxwood as bw
-from boxwood.growing.bagging import dense
+from boxwood.growers.histogram import dense
 from boxwood.runtime.progress import watch_progress
 from boxwood.tree.checks import check_tree
 

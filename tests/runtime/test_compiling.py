@@ -44,11 +44,11 @@ def probe(tmp_path):
     (copy / "tree" / "helper.py").write_text(
         "from boxwood.runtime.compiling import *\n@inlined\ndef answer(): return 1\n"
     )
-    (copy / "growing" / "probe.py").write_text(
+    (copy / "growers" / "probe.py").write_text(
         "from boxwood.tree.helper import *\n@kernel\ndef ask(): return answer()\n"
     )
     settings = {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1", "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
-    ask = "from boxwood.growing.probe import ask; print(ask())"
+    ask = "from boxwood.growers.probe import ask; print(ask())"
     return lambda before="", **more: run(before + ask, **settings | more)
 
 
@@ -65,7 +65,7 @@ def test_a_change_in_another_file_never_runs_stale_code(probe, tmp_path):
 
 
 def test_runs_uncached_where_no_folder_can_be_written(probe, tmp_path):
-    blocked = tmp_path / "boxwood" / "growing" / "__pycache__"
+    blocked = tmp_path / "boxwood" / "growers" / "__pycache__"
     blocked.write_text("a file, where a folder would go")
     nowhere = {"NUMBA_CACHE_DIR": str(blocked / "a"), "XDG_CACHE_HOME": str(blocked / "b"), "HOME": str(blocked / "c")}
     assert probe(**nowhere) == probe(**nowhere) == ["1", "True"]
@@ -90,7 +90,7 @@ def test_a_file_cut_short_is_compiled_again(probe, tmp_path):
 
 def test_code_imported_before_an_edit_is_not_cached_as_the_new_code(probe):
     edit_while_running = (
-        "import pathlib, boxwood.growing.probe, boxwood.tree.helper as helper; file = pathlib.Path(helper.__file__); "
+        "import pathlib, boxwood.growers.probe, boxwood.tree.helper as helper; file = pathlib.Path(helper.__file__); "
         "import time; time.sleep(0.05); file.write_text(file.read_text().replace('return 1', 'return 2')); "
     )
     assert probe(edit_while_running) == ["1", "True"]

@@ -7,8 +7,8 @@ import numpy as np
 
 from boxwood.baselines.moments import moments_of
 from boxwood.baselines.noise import columns_of_noise
+from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, ColumnKind, Schema
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.matrices import Matrix, as_matrix

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from boxwood.growing.sample import Sample
-from boxwood.growing.screening import THINLY_FILLED, screen_categories, weighting_of
+from boxwood.data.sample import Sample
 from boxwood.runtime.arrays import Ints
+from boxwood.splitting.screening import THINLY_FILLED, screen_categories, weighting_of
 
 
 def columns_of_noise(sample: Sample) -> Ints:

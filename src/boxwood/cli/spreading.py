@@ -30,9 +30,9 @@ from boxwood.data.files.spooling import spool
 from boxwood.data.files.table import TableFile
 from boxwood.data.sources import source_of
 from boxwood.data.table import with_dialect
+from boxwood.distributed.histograms.blocks import tickets
 from boxwood.errors import BoxwoodError, BoxwoodWarning
 from boxwood.estimators.validation import Validation, validate_on
-from boxwood.growing.summed.blocks import tickets
 
 ROWS_TO_JUDGE_COLUMNS = 50_000
 MOST_LABELS = 1_000  # of one slice

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, Column, ColumnKind, Schema
 from boxwood.distributed.frames import Rows
+from boxwood.distributed.histograms.bins import Bins, agree_bins
 from boxwood.distributed.survey import Survey
-from boxwood.growing.bagging.ranking import Ranker
-from boxwood.growing.sample import Sample
-from boxwood.growing.screening import Screening, scale_free_weighting_of, screen_categories
-from boxwood.growing.summed.bins import Bins, agree_bins
+from boxwood.ensemble.category_ranking import Ranker
+from boxwood.splitting.screening import Screening, scale_free_weighting_of, screen_categories
 
 
 class Agreement(NamedTuple):

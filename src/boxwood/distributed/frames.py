@@ -11,12 +11,12 @@ from boxwood.data.encoding import encode_table
 from boxwood.data.schema import Schema
 from boxwood.data.targets import encode_amounts, encode_labels, match_labels, non_negative, target_columns
 from boxwood.distributed.graphs import Lazy, combined, later, runs, shared
+from boxwood.distributed.histograms.bins import Bins
+from boxwood.distributed.histograms.blocks import SAMPLE_SEED, Block, tickets
 from boxwood.distributed.object_columns import with_objects_restored
 from boxwood.distributed.pairing import TARGET, WEIGHT, paired
 from boxwood.distributed.survey import Survey, survey
 from boxwood.errors import BoxwoodError
-from boxwood.growing.summed.bins import Bins
-from boxwood.growing.summed.blocks import SAMPLE_SEED, Block, tickets
 from boxwood.runtime.arrays import Array, Floats
 
 MOST_ROWS = 2_000_000_000

@@ -6,8 +6,8 @@ import dask
 import numpy as np
 
 from boxwood.distributed.graphs import Lazy, later, runs, shared
-from boxwood.growing.summed.blocks import Block, Choice, Routes
-from boxwood.growing.summed.finishing import Finisher, Rows, joined, rows_in
+from boxwood.distributed.histograms.blocks import Block, Choice, Routes
+from boxwood.distributed.histograms.finishing import Finisher, Rows, joined, rows_in
 from boxwood.runtime.arrays import Array, Ints
 from boxwood.tree.structure import Tree
 

@@ -4,21 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.distributed.agreement import agreed
 from boxwood.distributed.frames import SpreadTable
 from boxwood.distributed.gathering import finished
 from boxwood.distributed.graphs import combined, later, shared
+from boxwood.distributed.histograms.blocks import Choice
+from boxwood.distributed.histograms.finishing import Finisher
+from boxwood.distributed.histograms.grower import SummedGrower
+from boxwood.distributed.histograms.sums import Question, Sums, Terms, sum_block
 from boxwood.errors import BoxwoodError
-from boxwood.growing.bagging.binned import can_be_binned
-from boxwood.growing.cart import Settings
-from boxwood.growing.criteria.choice import power_of_two_near
-from boxwood.growing.sample import Sample
-from boxwood.growing.summed.blocks import Choice
-from boxwood.growing.summed.finishing import Finisher
-from boxwood.growing.summed.grower import SummedGrower
-from boxwood.growing.summed.sums import Question, Sums, Terms, sum_block
+from boxwood.growers.exact.cart import Settings
+from boxwood.growers.histogram.binned import can_be_binned
 from boxwood.pruning.cost_complexity import pruned_at
 from boxwood.runtime.arrays import Flags, Floats, Ints
+from boxwood.splitting.running_sums.choice import power_of_two_near
 from boxwood.tree.grafting import grafted, in_level_order
 from boxwood.tree.structure import Tree
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.distributed.graphs import combined, later, shared
+from boxwood.distributed.histograms.bins import Bins
+from boxwood.distributed.histograms.blocks import Block, Choice
 from boxwood.distributed.learner import SpreadLearner
-from boxwood.growing.sample import Sample
-from boxwood.growing.summed.bins import Bins
-from boxwood.growing.summed.blocks import Block, Choice
 from boxwood.pruning.cross_validation import Trial, prune_by_validation
 from boxwood.pruning.methods import HELD_OUT_PART, Pruning
 from boxwood.pruning.node_losses import Losses, node_losses

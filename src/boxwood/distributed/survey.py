@@ -8,10 +8,10 @@ import numpy as np
 from boxwood.data.cells import Cells
 from boxwood.data.columns import categories
 from boxwood.data.encoding import learn_table
+from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, NUMBERS, TEMPORAL, Column, ColumnKind, Schema, Value
 from boxwood.data.targets import encode_amounts, encode_labels, target_columns
 from boxwood.errors import BoxwoodError
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats
 from boxwood.runtime.hashing import number_values
 

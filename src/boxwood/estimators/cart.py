@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state
 
+from boxwood.data.sample import Learner, Sample
 from boxwood.data.schema import ColumnKind, Schema
 from boxwood.data.sources import is_dask_frame
 from boxwood.errors import BoxwoodError, counted, suggestion
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of, words
-from boxwood.growing.cart import Cart, Settings
-from boxwood.growing.formulas.proposal import Slanting
-from boxwood.growing.sample import Learner, Sample
+from boxwood.growers.exact.cart import Cart, Settings
 from boxwood.pruning.cost_complexity import collapse_alphas, pruned_at, pruning_path
 from boxwood.runtime.arrays import Array, Flags, Ints
+from boxwood.splitting.oblique.proposal import Slanting
 from boxwood.tree.structure import Tree
 
 SHAPE_PARAMETERS = """

@@ -3,13 +3,13 @@
 import math
 from typing import Any, ClassVar
 
+from boxwood.data.sample import Learner, Sample
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, count_of, whole
 from boxwood.growers.multiway.c45 import C45, pessimism
 from boxwood.growers.multiway.chaid import Chaid
 from boxwood.growers.multiway.id3 import Id3
 from boxwood.growers.multiway.merging import Merging
-from boxwood.growing.sample import Learner, Sample
 from boxwood.pruning.methods import Pruning
 
 

@@ -5,14 +5,14 @@ from typing import Any, ClassVar
 
 from sklearn.utils import check_random_state
 
+from boxwood.data.sample import Learner, Sample
 from boxwood.estimators.base import TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.cart import SHAPE_PARAMETERS, monotone_directions, slanting_of
 from boxwood.estimators.model import SHARED_PARAMETERS
 from boxwood.estimators.parameters import PARAMETERS, count_of, words
-from boxwood.growing.cart import Settings
-from boxwood.growing.sample import Learner, Sample
+from boxwood.growers.compact.learner import Compact, Wishes
+from boxwood.growers.exact.cart import Settings
 from boxwood.pruning.methods import Pruning
-from boxwood.shaping.compact.learner import Compact, Wishes
 
 _PARAMETERS = """
 

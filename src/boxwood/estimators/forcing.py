@@ -9,16 +9,15 @@ import numpy as np
 from sklearn.base import clone
 
 from boxwood.data.columns import encode_value
+from boxwood.data.sample import Sample
 from boxwood.data.schema import ColumnKind
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.base import fitted_tree
 from boxwood.estimators.editing import Model, collapse, edited
 from boxwood.estimators.parameters import count_of
+from boxwood.growers.exact.cart import Cart, Settings
 from boxwood.growers.multiway.grower import Multiway
 from boxwood.growers.stumps import column_stump, cut_of, stump_at
-from boxwood.growing.cart import Cart, Settings
-from boxwood.growing.census import summed_up
-from boxwood.growing.sample import Sample
 from boxwood.pruning.cost_complexity import collapse_alphas
 from boxwood.pruning.node_losses import node_losses
 from boxwood.pruning.reduced_error import prune_reduced_error
@@ -26,6 +25,7 @@ from boxwood.runtime.arrays import Floats, Ints
 from boxwood.tree.blending import pieces_of
 from boxwood.tree.calibration import shrunk
 from boxwood.tree.grafting import grafted
+from boxwood.tree.node_statistics import summed_up
 from boxwood.tree.routing import route
 from boxwood.tree.structure import Tree
 

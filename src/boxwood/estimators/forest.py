@@ -13,8 +13,12 @@ import numpy as np
 from sklearn.base import is_classifier
 from sklearn.utils import check_random_state
 
+from boxwood.data.sample import Sample
 from boxwood.data.schema import ColumnKind, Schema
 from boxwood.data.sources import is_dask_frame
+from boxwood.ensemble.bags import Bags
+from boxwood.ensemble.category_ranking import Ranker
+from boxwood.ensemble.training import grow_forest
 from boxwood.errors import BoxwoodError, counted, notify
 from boxwood.estimators.base import TreeModel
 from boxwood.estimators.cart import (
@@ -27,11 +31,7 @@ from boxwood.estimators.cart import (
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
 from boxwood.estimators.parameters import PARAMETERS, words
-from boxwood.growing.bagging.bags import Bags
-from boxwood.growing.bagging.planting import grow_forest
-from boxwood.growing.bagging.ranking import Ranker
-from boxwood.growing.cart import Settings
-from boxwood.growing.sample import Sample
+from boxwood.growers.exact.cart import Settings
 from boxwood.pruning.cost_complexity import pruned_at
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.progress import watch_progress

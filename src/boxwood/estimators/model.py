@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, Regre
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
 from boxwood.data.encoding import Encoded, encode_table, learn_table
+from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, Schema, Value, plain_value
 from boxwood.data.sources import check_row_order
 from boxwood.data.targets import (
@@ -25,7 +26,6 @@ from boxwood.errors import BoxwoodError, suggestion
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.parameters import PARAMETERS, Allowed, check_parameters
 from boxwood.estimators.scoring import PairedScoreMixin
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.threads import thread_count
 from boxwood.tree.decisions import decide_from_shares

@@ -7,16 +7,16 @@ import numpy as np
 from sklearn.base import clone, is_classifier
 
 from boxwood.data.encoding import Encoded
+from boxwood.data.sample import Sample
 from boxwood.data.schema import Schema
 from boxwood.data.targets import target_names
 from boxwood.distributed.frames import Rows, SpreadTable, as_labels
 from boxwood.distributed.graphs import later, shared
+from boxwood.distributed.histograms.blocks import Choice
 from boxwood.distributed.learner import SpreadLearner
 from boxwood.distributed.pruning import grow_pruned
+from boxwood.ensemble.training import grow_each
 from boxwood.errors import BoxwoodError
-from boxwood.growing.bagging.planting import grow_each
-from boxwood.growing.sample import Sample
-from boxwood.growing.summed.blocks import Choice
 from boxwood.runtime.arrays import Array
 from boxwood.runtime.threads import thread_count
 

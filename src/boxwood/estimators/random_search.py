@@ -4,11 +4,11 @@ from typing import Any
 
 from sklearn.utils import check_random_state
 
+from boxwood.data.sample import Learner, Sample
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import count_of
-from boxwood.growing.cart import Cart, Settings
-from boxwood.growing.random_search import RandomSearch
-from boxwood.growing.sample import Learner, Sample
+from boxwood.growers.exact.cart import Cart, Settings
+from boxwood.growers.random_search import RandomSearch
 
 _PARAMETERS = """
 

@@ -11,10 +11,10 @@ from sklearn.base import clone, is_classifier
 from sklearn.utils.validation import has_fit_parameter
 
 from boxwood.data.folds import assign_folds
+from boxwood.data.sample import FEWEST_CELLS_FOR_THREADS
 from boxwood.data.sources import rows_of
 from boxwood.data.targets import cost_matrix, encode_amounts, encode_labels, target_columns
 from boxwood.errors import BoxwoodWarning
-from boxwood.growing.sample import FEWEST_CELLS_FOR_THREADS
 from boxwood.runtime.arrays import Array
 from boxwood.runtime.threads import map_tasks, spans, thread_count
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.forest import ForestModel
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats
 from boxwood.runtime.threads import map_tasks, thread_count
 from boxwood.tree.routing import route

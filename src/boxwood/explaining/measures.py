@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from boxwood.data.cells import cells_of
+from boxwood.data.sample import Sample
 from boxwood.data.schema import Schema
 from boxwood.data.sources import native
 from boxwood.data.targets import checked_weights, encode_amounts, target_columns
@@ -23,9 +24,8 @@ from boxwood.growers.multiway.tables import (
     information_of,
     significance_of,
 )
-from boxwood.growing.census import entropies
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
+from boxwood.tree.node_statistics import entropies
 
 
 class ChiSquare(float):

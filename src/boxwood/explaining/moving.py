@@ -5,9 +5,9 @@ from decimal import Decimal
 
 import numpy as np
 
+from boxwood.binning.cut_points import DAY, SECOND
 from boxwood.data.columns import months_of
 from boxwood.data.schema import IN_SECONDS, NUMERIC, TEMPORAL, ColumnKind, Schema
-from boxwood.growing.cut_points import DAY, SECOND
 from boxwood.runtime.arrays import Floats
 from boxwood.tree.predicates import Among, Test, Within, columns_in, values_of
 from boxwood.tree.structure import Kind, Tree

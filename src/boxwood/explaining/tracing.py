@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.data.schema import Schema
 from boxwood.errors import counted
 from boxwood.estimators.base import TreeModel, fitted_tree
@@ -14,7 +15,6 @@ from boxwood.growers.multiway.c45 import C45
 from boxwood.growers.multiway.chaid import Chaid
 from boxwood.growers.multiway.grower import Multiway
 from boxwood.growers.stumps import column_stump
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.tree.blending import pieces_of
 from boxwood.tree.conditions import InSet, branches

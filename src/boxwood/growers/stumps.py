@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.data.sample import Sample
+from boxwood.growers.exact.cart import Cart, Settings
 from boxwood.growers.multiway.coding import growth_counts
-from boxwood.growing.cart import Cart, Settings
-from boxwood.growing.sample import Sample
-from boxwood.growing.screening import UNTESTED
+from boxwood.splitting.screening import UNTESTED
 from boxwood.tree.missing import missing_goes_right
 from boxwood.tree.structure import LEAF_FIELDS, NODE_ARRAYS, Kind, Levels, Tree
 

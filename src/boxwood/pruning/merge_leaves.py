@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.growing.census import entropies
 from boxwood.runtime.arrays import Ints
+from boxwood.tree.node_statistics import entropies
 from boxwood.tree.structure import NODE_ARRAYS, STAY, Kind, Tree
 
 

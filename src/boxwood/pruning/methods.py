@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from boxwood.data.folds import assign_folds
+from boxwood.data.sample import Learner, Sample
 from boxwood.errors import BoxwoodError
 from boxwood.growers.multiway.c45 import pessimism
-from boxwood.growing.sample import Learner, Sample
 from boxwood.pruning.cross_validation import Trial, prune_by_validation
 from boxwood.pruning.merge_leaves import merge_alike_leaves
 from boxwood.pruning.node_losses import node_losses

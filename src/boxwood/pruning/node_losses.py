@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.growing.sample import Sample
+from boxwood.data.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
 from boxwood.tree.blending import Pieces, pieces_of

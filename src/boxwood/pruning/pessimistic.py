@@ -9,14 +9,14 @@ import math
 
 import numpy as np
 
+from boxwood.data.sample import MOST_REPEATS, Sample, regrets
 from boxwood.errors import BoxwoodError
 from boxwood.growers.multiway.coding import error_weights
 from boxwood.growers.multiway.raising import ERROR_SLACK, Pessimism, fill_expected_errors
-from boxwood.growing.census import summed_up
-from boxwood.growing.sample import MOST_REPEATS, Sample, regrets
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.tree.blending import pieces_of
+from boxwood.tree.node_statistics import summed_up
 from boxwood.tree.structure import Kind, Tree
 
 WEIGHTED, UNWEIGHTED, DESCRIPTION = 0, 1, 2  # the columns of a table of losses by node

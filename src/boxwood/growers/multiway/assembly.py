@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxwood.binning.cut_points import cut_points, short_decimals
 from boxwood.data.columns import month_ends
+from boxwood.data.sample import Sample
 from boxwood.data.schema import ColumnKind
 from boxwood.growers.multiway.coding import Coding
 from boxwood.growers.multiway.drafts import LEAF, NO_CUT
-from boxwood.growing.census import with_statistics
-from boxwood.growing.cut_points import cut_points, short_decimals
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.tree.node_statistics import with_statistics
 from boxwood.tree.structure import NO_COLUMN, STAY, Cuts, Kind, Levels, Tests, Tree
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.growers.multiway.coding import Coded
 from boxwood.growers.multiway.drafts import LEAF, NO_CUT, Draft
 from boxwood.growers.multiway.grower import Multiway, Work
@@ -22,10 +23,9 @@ from boxwood.growers.multiway.tables import (
     sort_keys,
     tabulate,
 )
-from boxwood.growing.criteria.logs import n_ln_n
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
+from boxwood.splitting.running_sums.logs import n_ln_n
 
 TIE = 1e-6  # gains and ratios closer than this are equal
 AVERAGE_SLACK = 1e-3

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.growers.multiway.assembly import Grouping
 from boxwood.growers.multiway.coding import Coded
 from boxwood.growers.multiway.drafts import NO_CUT, Draft
@@ -11,7 +12,6 @@ from boxwood.growers.multiway.grower import Multiway, Work
 from boxwood.growers.multiway.many_valued import class_reliability, group_reliability, spread_at_node
 from boxwood.growers.multiway.merging import Groups, Merging, log_partitions, make_groups, merge_categories
 from boxwood.growers.multiway.tables import Room, between_groups, tabulate
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
 

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.binning.equal_weight import bin_starts
+from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, ColumnKind
-from boxwood.growing.binning import bin_starts
-from boxwood.growing.criteria.choice import power_of_two_near
-from boxwood.growing.lists import FLAG_BITS, NEW_VALUE
-from boxwood.growing.sample import Sample
-from boxwood.growing.sorting import dense_lists
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.threads import run_tasks
+from boxwood.sorting.lists import FLAG_BITS, NEW_VALUE
+from boxwood.sorting.presort import dense_lists
+from boxwood.splitting.running_sums.choice import power_of_two_near
 
 
 class Coded(NamedTuple):

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.growers.multiway.assembly import Grouping, assemble
 from boxwood.growers.multiway.coding import code_table, growth_counts
 from boxwood.growers.multiway.drafts import DRAFT, LEAF, OUT_OF_ROOM, SCORE, Draft, divide, open_root
 from boxwood.growers.multiway.many_valued import many_valued_columns
 from boxwood.growers.multiway.tables import Room, make_room
-from boxwood.growing.criteria.logs import n_ln_n_table
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.progress import progress_watcher
 from boxwood.runtime.threads import run_tasks
+from boxwood.splitting.running_sums.logs import n_ln_n_table
 from boxwood.tree.structure import Tree
 
 FEWEST_SHARED_CELLS = 30_000

@@ -1,11 +1,11 @@
 """ID3 (Quinlan 1986): a branch per value of the column with the highest information gain."""
 
+from boxwood.data.sample import Sample
 from boxwood.growers.multiway.coding import Coded
 from boxwood.growers.multiway.drafts import NO_CUT, Draft
 from boxwood.growers.multiway.grower import Multiway, Work
 from boxwood.growers.multiway.many_valued import class_reliability
 from boxwood.growers.multiway.tables import WEIGHT, Room, information, tabulate
-from boxwood.growing.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Ints
 from boxwood.runtime.compiling import kernel
 

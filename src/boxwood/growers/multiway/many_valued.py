@@ -6,9 +6,12 @@ Columns of few categories are left to the published algorithms.
 
 import numpy as np
 
+from boxwood.data.sample import Sample
 from boxwood.growers.multiway.coding import Coded
 from boxwood.growers.multiway.tables import SUMS, WEIGHT, effective_scale
-from boxwood.growing.association import (
+from boxwood.runtime.arrays import Flags, Floats, Ints
+from boxwood.runtime.compiling import inlined
+from boxwood.splitting.association import (
     FEW_CATEGORIES,
     Association,
     Spread,
@@ -16,10 +19,7 @@ from boxwood.growing.association import (
     spread_of_amounts,
     spread_of_classes,
 )
-from boxwood.growing.sample import Sample
-from boxwood.growing.screening import category_codes
-from boxwood.runtime.arrays import Flags, Floats, Ints
-from boxwood.runtime.compiling import inlined
+from boxwood.splitting.screening import category_codes
 
 
 def many_valued_columns(sample: Sample) -> Flags:

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.growers.multiway.tables import ROWS, SUMS, WEIGHT, significance
-from boxwood.growing.contest import ROUNDING
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import inlined
+from boxwood.splitting.compare import ROUNDING
 
 # Comparing every pair takes quadratic time. Above this many groups, only neighbours by outcome are compared.
 MOST_FOR_ALL_PAIRS = 64

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from boxwood.growers.multiway.coding import Coded
-from boxwood.growing.criteria.logs import n_ln_n
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.significance import log_chi_square_tail, log_f_tail
+from boxwood.splitting.running_sums.logs import n_ln_n
 
 # The columns of a table. SQUARES is Σ w² over observed rows, so a group is worth WEIGHT² / SQUARES unweighted rows.
 # From SUMS on: each class's weight or, for regression, Σ w·y and Σ w·y².

@@ -1,0 +1,1 @@
+"""A forest's bags, and training its trees."""

@@ -1,0 +1,117 @@
+"""Growing a forest's trees, one to a thread."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from boxwood.data.sample import Sample
+from boxwood.ensemble.bags import Bags
+from boxwood.ensemble.projections import Projections, values_of, with_formulas
+from boxwood.growers.exact.cart import Cart, Settings
+from boxwood.growers.histogram.binned import BinnedGrower, can_be_binned, signal_for
+from boxwood.growers.histogram.coding import code_sparse, code_table
+from boxwood.runtime.arrays import Ints
+from boxwood.runtime.progress import progress_watcher, watch_progress
+from boxwood.runtime.threads import map_tasks
+from boxwood.splitting.oblique.formula import Formula
+from boxwood.tree.structure import Tree
+
+Grow = Callable[[int, Sample, list[Formula], int], Tree]
+
+
+class _StoppedError(Exception):
+    """Another thread failed or was interrupted."""
+
+
+def grow_forest(
+    bags: Bags, settings: Settings, seeds: Ints, finish: Callable[[Tree], Tree], threads: int
+) -> list[Tree]:
+    sample = bags.sample
+    projections = Projections(sample, settings.slanting, settings.monotone) if settings.slanting else None
+    extra = projections.count if projections else 0
+    # With sums to choose from too, a node draws as large a share of all as it would of the plain columns.
+    drawn = round((settings.max_features or sample.schema.width) * (1 + extra / sample.schema.width))
+    slopes = None if settings.monotone is None else np.pad(settings.monotone, (0, extra))
+    settings = replace(settings, slanting=None, max_features=drawn, monotone=slopes)
+    is_binned = can_be_binned(sample, settings)
+    if not is_binned and not sample.is_worth_threads(settings.criterion):
+        threads = 1  # they would only queue for the interpreter
+    grow = (_binned if is_binned else _exact)(sample, settings, threads, extra > 0)
+
+    def grow_one(worker: int, seed: int) -> Tree:
+        formulas = projections.draw(seed) if projections else []
+        tree = grow(worker, bags.bag(seed), formulas, seed)
+        return finish(with_formulas(tree, formulas) if formulas else tree)
+
+    return grow_each(grow_one, seeds, threads)
+
+
+def grow_each(grow: Callable[[int, int], Tree], seeds: Ints, threads: int) -> list[Tree]:
+    """`grow` takes a worker and a seed. If one fails or is interrupted, the others stop as they next report."""
+    watcher, stop, done = progress_watcher(), threading.Event(), 0
+
+    def check(_: float) -> None:
+        if stop.is_set():
+            raise _StoppedError
+
+    def grow_one(worker: int, seed: int) -> Tree | None:
+        nonlocal done
+        try:
+            with watch_progress(check):
+                tree = grow(worker, seed)
+            done += 1
+            if watcher and worker == 0:
+                watcher(done / len(seeds))
+            return tree
+        except _StoppedError:
+            return None
+        except BaseException:
+            stop.set()
+            raise
+
+    try:
+        return [tree for tree in map_tasks(grow_one, seeds.tolist(), threads) if tree is not None]
+    finally:
+        stop.set()
+
+
+def _binned(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> Grow:
+    signal, max_bins = signal_for(sample), settings.max_bins or 0
+    plain: Any = None
+    if not isinstance(sample.table, np.ndarray):
+        plain = code_sparse(sample.table, max_bins)
+    elif has_sums:
+        kept, columns = code_table(sample.table, signal, max_bins, threads), np.asfortranarray(sample.table)
+    else:
+        plain = code_table(sample.table, signal, max_bins, threads).for_kernels()
+    growers: dict[int, BinnedGrower] = {}
+
+    def grow(worker: int, bag: Sample, formulas: list[Formula], seed: int) -> Tree:
+        if worker not in growers:
+            growers[worker] = BinnedGrower(sample, settings)
+        table, edges = plain or kept.joined(code_table(values_of(formulas, columns), signal, max_bins, 1)).for_kernels()
+        return growers[worker].grow(table, edges, _widened(bag, len(table.columns)), seed)
+
+    return grow
+
+
+def _widened(bag: Sample, width: int) -> Sample:
+    return bag if width == bag.schema.width else replace(bag, schema=replace(bag.schema, width=width, names=None))
+
+
+def _exact(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> Grow:
+    """By the single tree's grower, which takes every criterion, limit and kind of table."""
+    shared = None if has_sums else Cart(sample, settings, threads, reusable=True)
+
+    def grow(_: int, bag: Sample, formulas: list[Formula], seed: int) -> Tree:
+        cart = shared
+        if cart is None:
+            table = np.column_stack((sample.table, values_of(formulas, sample.table)))
+            bag = replace(_widened(bag, table.shape[1]), table=table)
+            cart = Cart(replace(bag, weight=sample.weight), settings, 1)
+        return cart.reweighted(bag).grow(None if bag.weight is None else bag.weight > 0, 1, seed)
+
+    return grow

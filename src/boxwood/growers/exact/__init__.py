@@ -1,0 +1,1 @@
+"""CART from sorted lists."""

@@ -1,0 +1,173 @@
+"""Carrying out the splits that were found: moving rows, and opening the children."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from boxwood.runtime.arrays import Array, Floats, Ints, Record
+from boxwood.runtime.compiling import inlined, kernel
+from boxwood.sorting.lists import FLAG_BITS
+from boxwood.splitting.compare import ALL_COLUMNS, LAST_PRIORITY, draw, grade_of
+from boxwood.splitting.records import BY_FORMULA, NO_ROW, NO_SPLIT
+from boxwood.splitting.running_sums.base import Criterion
+from boxwood.splitting.sorted_scan import mark_threshold
+
+
+class Moves(NamedTuple):
+    """By position. Nodes own separate positions, so threads share these."""
+
+    goes_right: Ints
+    shift: Ints  # what to add to a list entry so that it names the row's new position
+    spare: Floats
+
+
+@kernel
+def plan_children(nodes: Array) -> tuple[int, int, int, int]:
+    """Give each split its place among the results.
+
+    Returns the numbers of children and of listed categories, and the rows in all and in the largest split.
+    """
+    children = levels = rows = largest = 0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        node.first_child, node.first_level = children, levels
+        if node.column != NO_SPLIT:
+            children += 2
+            levels += node.below * node.by_category
+            rows += node.end - node.start
+            largest = node.end - node.start if node.end - node.start > largest else largest
+    return children, levels, rows, largest
+
+
+@kernel
+def share_nodes(nodes: Array, rows: int, starts: Ints, first_children: Ints) -> None:
+    """Cut planned nodes into runs that split about equal numbers of rows."""
+    runs = len(starts) - 1
+    run = passed = children = 0
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node.column != NO_SPLIT:
+            size = node.end - node.start
+            while run < runs and run * rows <= (passed + size // 2) * runs:
+                starts[run], first_children[run] = index, children
+                run += 1
+            passed += size
+            children += 2
+    for last in range(run, runs + 1):
+        starts[last], first_children[last] = len(nodes), children
+
+
+@kernel
+def divide(
+    rows: Ints,
+    target: Array,
+    weight: Floats,
+    entries: Ints,
+    nodes: Array,
+    children: Array,
+    first_id: int,
+    made: Array,
+    moves: Moves,
+) -> None:
+    """Move each split node's left rows before its right ones. Category and formula splits are marked already."""
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node.column == NO_SPLIT:
+            continue
+        record = made[node.id]
+        link_children(node, record, children, first_id)
+        if not node.by_category and node.column != BY_FORMULA:
+            mark_threshold(entries, rows, node, record, moves.goes_right)
+        goes_right, shift = moves.goes_right[node.start : node.end], moves.shift[node.start : node.end]
+        n_left = _find_shifts(goes_right, shift)
+        spare = moves.spare[node.start : node.end]
+        _rearrange(rows[node.start : node.end], shift, spare)
+        for output in range(target.shape[1]):
+            _rearrange(target[node.start : node.end, output], shift, spare)
+        _rearrange(weight[node.start : node.end], shift, spare)
+        for side in range(2):
+            child = children[node.first_child + side]
+            child.start = node.start + side * n_left
+            child.end = node.end if side else node.start + n_left
+
+
+@inlined
+def link_children(node: Record, record: Record, children: Array, first_id: int) -> None:
+    record.column, record.missing_child = node.column, node.missing_child
+    record.first_child, record.by_category = first_id + node.first_child, node.by_category
+    for side in range(2):
+        child = children[node.first_child + side]
+        child.id = record.first_child + side
+        child.depth, child.width = node.depth + 1, node.width
+        child.lower, child.upper = node.lower, node.upper
+        child.seed = draw(node.seed, -2 - side)
+
+
+@inlined
+def _find_shifts(goes_right: Ints, shift: Ints) -> int:
+    n_left = len(shift)
+    for place in range(len(shift)):
+        n_left -= goes_right[place]
+    rights_before = 0
+    for place in range(len(shift)):
+        # A left row moves down past the right ones before it; a right row up past the left ones after it.
+        shift[place] = (goes_right[place] * (n_left - place + 2 * rights_before) - rights_before) << FLAG_BITS
+        rights_before += goes_right[place]
+    return n_left
+
+
+@inlined
+def _rearrange(values: Array, shift: Ints, spare: Floats) -> None:
+    for place in range(len(values)):
+        spare[np.uint32(place + (np.int32(shift[place]) >> FLAG_BITS))] = values[place]
+    for place in range(len(values)):
+        values[place] = spare[place]
+
+
+@kernel
+def open_nodes(criterion: Criterion, nodes: Array, rules: Record, made: Array, values: Floats) -> None:
+    for index in range(len(nodes)):
+        node = nodes[index]
+        criterion.summarise(node, values[node.id])
+        record_leaf(node, made[node.id], rules)
+
+
+@inlined
+def record_leaf(node: Record, record: Record, rules: Record) -> None:
+    """Record a new node whose rows are totalled, and decide whether it may be split."""
+    rows = node.end - node.start
+    record.start, record.count, record.weight, record.loss = node.start, rows, node.weight, node.loss
+    record.column = node.column = NO_SPLIT
+    record.by_category = node.by_category = False
+    node.cutoff = ALL_COLUMNS
+    node.is_open = (
+        node.loss > 0
+        and node.depth < rules.max_depth
+        and rows >= rules.min_rows_to_split
+        and node.weight >= 2 * rules.min_leaf_weight
+    )
+    node.grade = grade_of(node, rules.min_gain) if node.is_open else math.inf
+    node.priority = LAST_PRIORITY
+
+
+@kernel
+def narrow_bounds(nodes: Array, children: Array, columns: Array, made: Array, values: Floats) -> None:
+    """Below a split on a constrained column, each side keeps to its half of the range of predictions."""
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node.column == NO_SPLIT:
+            continue
+        low, high = children[node.first_child], children[node.first_child + 1]
+        slope = 0 if node.column == BY_FORMULA else columns[node.column].slope
+        if slope < 0:
+            low, high = high, low
+        if slope and made[node.id].high_row != NO_ROW:
+            low.upper = high.lower = _clip(0.5 * values[low.id, 0] + 0.5 * values[high.id, 0], node)
+        for child in (low, high):
+            values[child.id, 0] = _clip(values[child.id, 0], child)
+
+
+@inlined
+def _clip(value: float, node: Record) -> float:
+    return min(max(value, node.lower), node.upper)

@@ -1,0 +1,38 @@
+"""Random-tree search: of many trees with random splits, the one that fits the training rows best."""
+
+import threading
+
+import numpy as np
+
+from boxwood.growers.exact.cart import Cart
+from boxwood.runtime.arrays import Flags, Ints
+from boxwood.runtime.progress import progress_watcher, unwatched
+from boxwood.runtime.threads import run_tasks
+from boxwood.tree.risk import node_risk
+from boxwood.tree.structure import Tree
+
+
+class RandomSearch:
+    """A `Learner`. `cart` is reusable, and draws one column and one cut at each node."""
+
+    def __init__(self, cart: Cart, seeds: Ints) -> None:
+        self.cart, self.seeds = cart, seeds
+
+    def grow(self, chosen: Flags | None, threads: int) -> Tree:
+        best: list[tuple[float, int, Tree]] = []
+        lock, watcher = threading.Lock(), progress_watcher()
+
+        def try_one(worker: int, number: int) -> None:
+            with unwatched():
+                tree = self.cart.grow(chosen, 1, int(self.seeds[number]))
+            risk = node_risk(tree)
+            # Rounded, so that equal errors tie and the earlier tree wins.
+            error = float(np.float32(risk[tree.n_children == 0].sum() / (risk[0] or 1.0)))
+            with lock:
+                if not best or (error, number) < best[0][:2]:
+                    best[:] = [(error, number, tree)]
+            if watcher and worker == 0:
+                watcher((number + 1) / len(self.seeds))
+
+        run_tasks(try_one, range(len(self.seeds)), threads)
+        return best[0][2]

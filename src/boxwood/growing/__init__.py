@@ -1,1 +1,0 @@
-"""From encoded columns to a tree: criteria, split finders and the grower."""

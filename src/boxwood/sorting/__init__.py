@@ -1,0 +1,1 @@
+"""Each column's rows in order of value."""

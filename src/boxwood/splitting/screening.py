@@ -1,0 +1,185 @@
+"""Before growth: which category columns are tested at each node, and what a failed test costs them."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boxwood.data.sample import Sample, are_frequencies
+from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.runtime.compiling import inlined, kernel
+from boxwood.splitting.association import (
+    FEW_CATEGORIES,
+    Association,
+    PowerSums,
+    Spread,
+    association_of,
+    reliability,
+    spread_of_amounts,
+    spread_of_classes,
+    unexplained_share,
+    with_row,
+)
+from boxwood.splitting.running_sums.choice import power_of_two_near
+
+FEWEST_ROWS_PER_CATEGORY = 10
+# A column's `free_categories`, by what the whole table shows of it.
+UNTESTED = np.iinfo(np.int32).max  # it is ordered, or has few categories
+PASSED = FEW_CATEGORIES  # it passes the test
+WELL_FILLED = 4  # it fails, but has rows enough to matter lower down. On noise, 4 gain about as much as a threshold
+THINLY_FILLED = 1  # it fails, and has few rows to a category: it splits only the nodes where it passes
+
+
+class Weighting(NamedTuple):
+    """What the sample weights mean for the test."""
+
+    weight_per_row: float | None  # None unless weights count repeated rows
+    design_effect: float  # the number of rows over their effective sample size
+
+
+class Screening(NamedTuple):
+    """It is settled once, on the whole table or a sample of it, and holds for every fold and subtree."""
+
+    free_categories: Ints  # by column
+    unexplained: Floats  # by column: the `unexplained_share` of the first output, or 1 if it is untested
+    weighting: Weighting
+
+    @property
+    def tested(self) -> Ints:
+        return np.flatnonzero(self.free_categories != UNTESTED)
+
+
+class Evidence(NamedTuple):
+    """The rows as the test sees them. Class weights and costs play no part."""
+
+    target: Floats  # outputs by rows: class numbers, or amounts scaled to lie within ±2
+    weight: Floats  # empty if all are 1
+    n_classes: int  # 0 for amounts, and for two classes, which are tested as the amounts 0 and 1
+    weights_count_rows: bool
+    design_effect: float
+
+
+NO_EVIDENCE = Evidence(np.empty((0, 0)), np.empty(0), n_classes=0, weights_count_rows=True, design_effect=1.0)
+
+
+@inlined
+def weight_of(evidence: Evidence, row: Any) -> Any:
+    return evidence.weight[row] if len(evidence.weight) else 1.0
+
+
+@inlined
+def credited_share(reliable: float, categories: float, free_categories: int, is_random: bool) -> float:
+    """The share of its gain with which a column competes at a node, given its `reliability` there. 0 bars it.
+
+    Whatever the test says, it keeps as much as chance would give a column of `free_categories`.
+    """
+    share = min(1.0, max(reliable, (free_categories - 1) / (categories - 1)))
+    if is_random and share > 0:  # a subset that was not chosen for its gain has no advantage to take away
+        return 1.0
+    return share
+
+
+def screen_categories(sample: Sample, weigh: Callable[[Sample], Weighting], share_of_table: float = 1.0) -> Screening:
+    """`share_of_table` is below 1 if the sample has only some of the rows that will be learnt from."""
+    free_categories = np.full(sample.schema.width, UNTESTED, np.int32)
+    unexplained = np.ones(sample.schema.width)
+    n_levels = sample.schema.n_categories
+    candidates = np.flatnonzero(n_levels > FEW_CATEGORIES)
+    if not len(candidates):
+        return Screening(free_categories, unexplained, Weighting(weight_per_row=None, design_effect=1.0))
+    weighting = weigh(sample)
+    evidence = evidence_of(sample, weighting)
+    for column in candidates:
+        codes = category_codes(sample.table[:, column])
+        associations = [column_association(codes, target, evidence) for target in evidence.target]
+        if not has_many_categories(codes, associations[0]):
+            continue
+        unexplained[column] = unexplained_share(associations[0])
+        if any(reliability(association, weighting.design_effect) for association in associations):
+            free_categories[column] = PASSED
+        elif is_well_filled(associations[0], n_levels[column], share_of_table):
+            free_categories[column] = WELL_FILLED
+        else:
+            free_categories[column] = THINLY_FILLED
+    return Screening(free_categories, unexplained, weighting)
+
+
+def has_many_categories(codes: Ints, association: Association) -> bool:
+    """Those that no row has do not count, and nor do missing values."""
+    if association.categories == FEW_CATEGORIES + 1:
+        return bool(codes.all())
+    return association.categories > FEW_CATEGORIES
+
+
+def is_well_filled(association: Association, n_levels: int, share_of_table: float) -> bool:
+    """`n_levels` counts the whole table's categories, most of which a sample of it may lack."""
+    categories = association.categories if share_of_table == 1 else max(association.categories, n_levels)
+    return association.rows / share_of_table >= FEWEST_ROWS_PER_CATEGORY * categories
+
+
+def weighting_of(sample: Sample) -> Weighting:
+    if sample.has_frequencies():
+        return Weighting(weight_per_row=1.0, design_effect=1.0)
+    effective_rows = replace(sample, n_classes=None).effective_rows()
+    return Weighting(weight_per_row=None, design_effect=len(sample.target) / effective_rows)
+
+
+def scale_free_weighting_of(sample: Sample) -> Weighting:
+    """Scaling all weights must not change a CART tree, so they count rows if their ratios to the least one would."""
+    if sample.weight is not None and not sample.is_frequency_weighted:
+        least = float(sample.weight.min())
+        ratios = np.minimum(sample.weight, least * 1e9) / least
+        if are_frequencies(ratios.round()) and np.allclose(ratios, ratios.round(), rtol=1e-12, atol=0):
+            return Weighting(weight_per_row=least, design_effect=1.0)
+    return weighting_of(sample)
+
+
+def evidence_of(sample: Sample, weighting: Weighting) -> Evidence:
+    target = np.array(sample.target.T, np.float64, order="C")
+    if sample.n_classes is None:
+        target /= np.array([[power_of_two_near(float(np.abs(amounts).max()))] for amounts in target])
+    if sample.weight is None:
+        weight = np.empty(0)
+    elif weighting.weight_per_row:
+        weight = np.maximum((sample.weight / weighting.weight_per_row).round(), 1.0)
+    else:
+        weight = np.maximum(sample.weight / sample.weight.max(), 1e-100)
+    n_classes = 0 if sample.n_classes is None else int(sample.n_classes.max())
+    return Evidence(
+        target=target,
+        weight=weight,
+        n_classes=n_classes if n_classes > 2 else 0,
+        weights_count_rows=weighting.weight_per_row is not None,
+        design_effect=weighting.design_effect,
+    )
+
+
+def category_codes(cells: Array) -> Ints:
+    """From 1, with 0 for missing."""
+    return np.asarray(np.fmax(cells + 1, 0), np.intp)
+
+
+def column_association(codes: Ints, target: Floats, evidence: Evidence) -> Association:
+    count = int(codes.max()) + 1
+    sizes, weights, sums = np.zeros(count), np.zeros(count), np.zeros((count, evidence.n_classes or 1))
+    spread = _tabulate(codes, target, evidence, sizes, weights, sums)
+    if evidence.n_classes:
+        spread = spread_of_classes(sums.sum(axis=0))
+    return association_of(weights if evidence.weights_count_rows else sizes, weights, sums, spread)
+
+
+@kernel
+def _tabulate(codes: Ints, target: Floats, evidence: Evidence, sizes: Floats, weights: Floats, sums: Floats) -> Spread:
+    """Add each row to its category. Returns the spread of the targets as amounts."""
+    powers = PowerSums(0.0, 0.0, 0.0, 0.0, 0.0)
+    for row in range(len(codes)):
+        code, own, difference = np.uint64(codes[row]), weight_of(evidence, row), target[row] - target[0]
+        sizes[code] += 1
+        weights[code] += own
+        if evidence.n_classes:
+            sums[code, np.uint32(target[row])] += own
+        else:
+            sums[code, 0] += own * difference
+        powers = with_row(powers, own, difference)
+    return spread_of_amounts(*powers)

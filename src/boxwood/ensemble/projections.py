@@ -7,7 +7,7 @@ import numpy as np
 from boxwood.data.sample import Sample
 from boxwood.runtime.arrays import Array, Ints
 from boxwood.splitting.oblique.formula import Formula, rounded, terms_table
-from boxwood.splitting.oblique.proposal import Neighbourhood, Slanting, spaced
+from boxwood.splitting.oblique.proposal import FormulaFitter, ObliqueOptions, fitting_subsample
 from boxwood.tree.structure import NO_COLUMN, Kind, Tree
 
 SUMS_PER_COLUMN, MOST_SUMS = 2, 200
@@ -15,12 +15,16 @@ MORE_TERMS = 0.7  # on average, beyond two
 
 
 class Projections:
-    def __init__(self, sample: Sample, slanting: Slanting, slopes: Ints | None) -> None:
-        self.slanting, columns, some = slanting, slanting.columns(sample.schema, slopes), spaced(len(sample.target))
-        around = Neighbourhood(sample.table[some][:, columns], sample.weights()[some], slanting)
+    def __init__(self, sample: Sample, oblique: ObliqueOptions, slopes: Ints | None) -> None:
+        self.oblique, columns, some = (
+            oblique,
+            oblique.columns(sample.schema, slopes),
+            fitting_subsample(len(sample.target)),
+        )
+        around = FormulaFitter(sample.table[some][:, columns], sample.weights()[some], oblique)
         self.columns, spread = columns[around.varying], around.spread[around.varying]
         self.scale, self.origin = 1 / spread, rounded(around.centre[around.varying], spread / 10)
-        most_terms = min(slanting.max_terms or len(self.columns), len(self.columns) * (1 + slanting.is_quadratic))
+        most_terms = min(oblique.max_terms or len(self.columns), len(self.columns) * (1 + oblique.is_quadratic))
         self.most_terms, self.count = most_terms, min(SUMS_PER_COLUMN * len(self.columns), MOST_SUMS) * (most_terms > 1)
 
     def draw(self, seed: int) -> list[Formula]:
@@ -29,7 +33,7 @@ class Projections:
         for _ in range(self.count):
             size = min(2 + random.poisson(MORE_TERMS), self.most_terms, width)
             first = np.sort(random.choice(width, size, replace=False))
-            is_product = (random.random_sample(size) < 0.5) & self.slanting.is_quadratic
+            is_product = (random.random_sample(size) < 0.5) & self.oblique.is_quadratic
             second = np.where(random.random_sample(size) < 0.5, first, random.randint(width, size=size))
             with np.errstate(over="ignore", under="ignore"):
                 scale = self.scale[first] * np.where(is_product, self.scale[second], 1.0)

@@ -30,12 +30,12 @@ def grow_forest(
     bags: Bags, settings: Settings, seeds: Ints, finish: Callable[[Tree], Tree], threads: int
 ) -> list[Tree]:
     sample = bags.sample
-    projections = Projections(sample, settings.slanting, settings.monotone) if settings.slanting else None
+    projections = Projections(sample, settings.oblique, settings.monotone) if settings.oblique else None
     extra = projections.count if projections else 0
     # With sums to choose from too, a node draws as large a share of all as it would of the plain columns.
     drawn = round((settings.max_features or sample.schema.width) * (1 + extra / sample.schema.width))
     slopes = None if settings.monotone is None else np.pad(settings.monotone, (0, extra))
-    settings = replace(settings, slanting=None, max_features=drawn, monotone=slopes)
+    settings = replace(settings, oblique=None, max_features=drawn, monotone=slopes)
     is_binned = can_be_binned(sample, settings)
     if not is_binned and not sample.is_worth_threads(settings.criterion):
         threads = 1  # they would only queue for the interpreter

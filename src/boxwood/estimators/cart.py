@@ -16,7 +16,7 @@ from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of
 from boxwood.growers.exact.cart import Cart, Settings
 from boxwood.pruning.cost_complexity import collapse_alphas, pruned_at, pruning_path
 from boxwood.runtime.arrays import Array, Flags, Ints
-from boxwood.splitting.oblique.proposal import Slanting
+from boxwood.splitting.oblique.proposal import ObliqueOptions
 from boxwood.tree.structure import Tree
 
 SHAPE_PARAMETERS = """
@@ -108,15 +108,15 @@ def cart_settings(model: Any, sample: Sample, n_rows: int) -> Settings:
         min_impurity_decrease=float(model.min_impurity_decrease),
         monotone=monotone_directions(model.monotonic_cst, sample),
         max_bins=model.max_bins and min(int(model.max_bins), n_rows + 1),
-        slanting=slanting_of(model),
+        oblique=oblique_options_of(model),
     )
 
 
-def slanting_of(model: Any) -> Slanting | None:
+def oblique_options_of(model: Any) -> ObliqueOptions | None:
     return (
         None
         if model.splits == "axis"
-        else Slanting(model.splits == "quadratic", model.max_terms and int(model.max_terms))
+        else ObliqueOptions(model.splits == "quadratic", model.max_terms and int(model.max_terms))
     )
 
 

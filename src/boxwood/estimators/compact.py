@@ -7,7 +7,7 @@ from sklearn.utils import check_random_state
 
 from boxwood.data.sample import Learner, Sample
 from boxwood.estimators.base import TreeClassifier, TreeModel, TreeRegressor
-from boxwood.estimators.cart import SHAPE_PARAMETERS, monotone_directions, slanting_of
+from boxwood.estimators.cart import SHAPE_PARAMETERS, monotone_directions, oblique_options_of
 from boxwood.estimators.model import SHARED_PARAMETERS
 from boxwood.estimators.parameters import PARAMETERS, count_of, words
 from boxwood.growers.compact.learner import Compact, Wishes
@@ -49,7 +49,7 @@ class _Compact(TreeModel):
             min_samples_leaf=count_of(self.min_samples_leaf, n_rows),
             max_leaf_nodes=None if is_auto else self.max_leaf_nodes and min(int(self.max_leaf_nodes), n_rows + 1),
             monotone=monotone_directions(self.monotonic_cst, sample),
-            slanting=slanting_of(self),
+            oblique=oblique_options_of(self),
         )
         wishes = Wishes(
             settings,

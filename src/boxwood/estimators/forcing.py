@@ -190,7 +190,7 @@ def _sizes(
     worths = []
     for part in parts:
         settings = replace(
-            _greedy_settings(model, sample, n_rows, part), max_leaf_nodes=leaves, max_depth=depth, slanting=None
+            _greedy_settings(model, sample, n_rows, part), max_leaf_nodes=leaves, max_depth=depth, oblique=None
         )
         tree = Cart(part, settings, 1).grow(None, 1)
         worths.append(collapse_alphas(tree, tree.gain)[tree.n_children > 0] * tree.weighted_n_node_samples[0])

@@ -93,7 +93,7 @@ class ForestModel(Model):
         if earlier:
             seeds[: len(earlier)] = self.seeds_
         settings, bags = self.settings_for(sample, table.shape[0]), self.bags_of(sample)
-        if settings.slanting and not isinstance(table, np.ndarray):
+        if settings.oblique and not isinstance(table, np.ndarray):
             raise BoxwoodError(f"A forest with splits={self.splits!r} does not take sparse input. Pass X.toarray().")
 
         def finish(tree: Tree) -> Tree:

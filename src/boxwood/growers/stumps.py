@@ -21,7 +21,7 @@ def column_stump(sample: Sample, column: int, settings: Settings, must_beat_chan
         max_depth=1,
         random_cuts=False,
         max_features=None,
-        slanting=None,
+        oblique=None,
         max_leaf_nodes=None,
         min_impurity_decrease=0,
         monotone=slopes,

@@ -10,10 +10,10 @@ from boxwood.binning.supervised import signal_of
 from boxwood.data.sample import Sample
 from boxwood.growers.compact.assembly import Seen, skeleton
 from boxwood.growers.compact.field import make_field
+from boxwood.growers.compact.oblique import MOST_ROWS, SlantedSearch
 from boxwood.growers.compact.records import DEEPEST, GOAL, Draft
 from boxwood.growers.compact.search import Search, sample_of
 from boxwood.growers.compact.sizing import Curve, size_curve
-from boxwood.growers.compact.slanting import MOST_ROWS, SlantedSearch
 from boxwood.growers.exact.cart import Cart, Settings
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.progress import unwatched
@@ -77,7 +77,7 @@ class _Fit:
         # The rows and columns that the search sees. It numbers them from 0.
         self.seen: Ints = np.flatnonzero(weight).astype(np.uint32)
         self.n_counting = len(self.seen)
-        if settings.slanting:
+        if settings.oblique:
             self.seen = sample_of(self.seen, MOST_ROWS / 1.5)
         screening = screen_categories(sample, weighting_of)
         self.columns, self.table = self._searched_part(screening)
@@ -99,10 +99,10 @@ class _Fit:
         self.has_few_rows = sample.repeats()[self.seen].sum() < FEWEST_TO_VALIDATE
         self.depth = min(settings.max_depth or DEEPEST, DEEPEST)
         self.budget = min(settings.max_leaf_nodes or 2**self.depth, 2**self.depth)
-        if settings.slanting:
-            usable = np.flatnonzero(np.isin(self.columns, settings.slanting.columns(sample.schema, settings.monotone)))
+        if settings.oblique:
+            usable = np.flatnonzero(np.isin(self.columns, settings.oblique.columns(sample.schema, settings.monotone)))
             self.search: Search = SlantedSearch(
-                field, signal.width, self._goal(), threads, self.table, usable, settings.slanting
+                field, signal.width, self._goal(), threads, self.table, usable, settings.oblique
             )
         else:
             self.search = Search(field, signal.width, self._goal(), threads)
@@ -113,7 +113,7 @@ class _Fit:
         columns: Ints = np.flatnonzero(screening.free_categories != THINLY_FILLED)
         is_dense = isinstance(table, np.ndarray)
         if len(columns) > (MOST_COLUMNS if is_dense else MOST_COLUMNS // 10):
-            columns = self._greedy(max_leaf_nodes=SCREENING_LEAVES, max_depth=None, slanting=None).used_columns
+            columns = self._greedy(max_leaf_nodes=SCREENING_LEAVES, max_depth=None, oblique=None).used_columns
         if not len(columns):
             columns = np.zeros(1, np.intp)
         if len(columns) < table.shape[1]:
@@ -176,10 +176,10 @@ class _Fit:
         if self.budget <= LARGE_BUDGET:
             return self._searched(self.budget)
         # The search's time grows with its budget, whether or not the rows can fill it.
-        greedy = self._greedy(slanting=None)
+        greedy = self._greedy(oblique=None)
         budget = min(self.budget, 2 * greedy.n_leaves + 8)
         if budget > MOST_LEAVES:
-            return self._calibrated(self._greedy() if self.settings.slanting else greedy)
+            return self._calibrated(self._greedy() if self.settings.oblique else greedy)
         tree = self._searched(budget)
         # A chain that is deeper than the search can go is still worth having if it earns the price of its splits.
         if greedy.max_depth > DEEPEST and self._priced_risk(greedy) < self._priced_risk(tree):

@@ -17,7 +17,7 @@ from boxwood.growers.exact.sampled_lists import COLUMNS_PER_DRAWN, drawn_lists
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.sorting.lists import DenseLists, keep_rows
 from boxwood.sorting.presort import compressed_if_thin, sorted_lists
-from boxwood.splitting.oblique.proposal import Slanting
+from boxwood.splitting.oblique.proposal import ObliqueOptions
 from boxwood.splitting.records import COLUMN, NONE_MISSING, RULES
 from boxwood.splitting.running_sums.choice import Scoring, scoring_for
 from boxwood.splitting.screening import NO_EVIDENCE, Screening, evidence_of, scale_free_weighting_of, screen_categories
@@ -42,7 +42,7 @@ class Settings:
     min_impurity_decrease: float = 0.0
     monotone: Ints | None = None
     max_bins: int | None = None
-    slanting: Slanting | None = None
+    oblique: ObliqueOptions | None = None
     seed: int | None = None  # None if nothing is left to chance
 
     def is_random(self, width: int) -> bool:
@@ -139,8 +139,8 @@ class Cart:
             columns["rank"], seed, is_ranked = origin.ranks, origin.seed, True
             bounds = origin.bounds[0] / scoring.value_unit, origin.bounds[1] / scoring.value_unit
         rival = None
-        if settings.slanting is not None:
-            rival = Rival(self.sample, settings.slanting, settings.monotone, settings.max_features)
+        if settings.oblique is not None:
+            rival = Rival(self.sample, settings.oblique, settings.monotone, settings.max_features)
         drawn, work = settings.max_features or width, work_per_cell(settings.criterion)
         search = Search(settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival, self.evidence)
         rules = rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))

@@ -15,7 +15,13 @@ from boxwood.sorting.lists import FLAG_BITS, MISSING, DenseLists
 from boxwood.sorting.presort import dense_lists
 from boxwood.splitting.compare import ALL_COLUMNS, LAST_PRIORITY, PERFECT
 from boxwood.splitting.oblique.formula import Formula
-from boxwood.splitting.oblique.proposal import Neighbourhood, Slanting, luck_of, scores_about, spaced
+from boxwood.splitting.oblique.proposal import (
+    FormulaFitter,
+    ObliqueOptions,
+    fitting_subsample,
+    initial_scores,
+    term_penalty,
+)
 from boxwood.splitting.records import BY_FORMULA, COLUMN, NO_SPLIT
 from boxwood.splitting.running_sums.base import Criterion
 from boxwood.splitting.sorted_scan import search_thresholds
@@ -27,9 +33,11 @@ MOST_SPARSE_COLUMNS = 500
 class Rival:
     """For one tree. `found` gets the formula and threshold of each node that one has won."""
 
-    def __init__(self, sample: Sample, slanting: Slanting, slopes: Ints | None, columns_per_node: int | None) -> None:
-        self.sample, self.slanting, self.columns_per_node = sample, slanting, columns_per_node
-        self.columns, self.weight = slanting.columns(sample.schema, slopes), sample.counts()
+    def __init__(
+        self, sample: Sample, oblique: ObliqueOptions, slopes: Ints | None, columns_per_node: int | None
+    ) -> None:
+        self.sample, self.oblique, self.columns_per_node = sample, oblique, columns_per_node
+        self.columns, self.weight = oblique.columns(sample.schema, slopes), sample.counts()
         self.table = sample.table if isinstance(sample.table, np.ndarray) else sample.table.tocsr()
         n_rows = len(sample.target)
         self.lists = DenseLists(np.empty(n_rows, np.uint32), n_rows, np.zeros(1, np.int32), np.full(1, n_rows))
@@ -41,14 +49,14 @@ class Rival:
         """If a formula earns its terms at that node, record it and mark the rows."""
         node = nodes[index]
         rows = criterion.rows[node["start"] : node["end"]]
-        term_price = luck_of(len(self.columns)) * PERFECT / self.weight[rows].sum()
+        term_price = term_penalty(len(self.columns)) * PERFECT / self.weight[rows].sum()
         bar = node["grade"] if node["column"] != NO_SPLIT else 0.0
         if bar + term_price >= PERFECT:
             return
         columns, cells = self._cells(rows, int(node["seed"]))
-        some = spaced(len(rows))
+        some = fitting_subsample(len(rows))
         weight = self.weight[rows[some]]
-        around, targets = Neighbourhood(cells[some], weight, self.slanting), self._targets(rows[some])
+        around, targets = FormulaFitter(cells[some], weight, self.oblique), self._targets(rows[some])
         for preference in _first_preferences(around, targets, weight):
             start, reached = None, 0.0
             for _ in range(TURNS):
@@ -68,7 +76,7 @@ class Rival:
                 if net < 0.7 * bar or right[some].all() or not right[some].any():
                     break
                 preference = _preferences(targets, weight, right[some])
-                start = scores_about(values[some], threshold, weight)
+                start = initial_scores(values[some], threshold, weight)
 
     def _cells(self, rows: Ints, seed: int) -> tuple[Ints, Array]:
         columns = self.columns
@@ -105,10 +113,10 @@ class Rival:
         return trial[0], float(short_decimals(low, high)[0])
 
 
-def _first_preferences(around: Neighbourhood, targets: Floats, weight: Floats) -> Iterator[Floats]:
+def _first_preferences(around: FormulaFitter, targets: Floats, weight: Floats) -> Iterator[Floats]:
     """The contrasts of the targets that the columns say most about."""
     centred = (targets - np.average(targets, axis=0, weights=weight)) * weight[:, None]
-    units = np.hstack((around.units, around.units**2)) if around.slanting.is_quadratic else around.units
+    units = np.hstack((around.units, around.units**2)) if around.oblique.is_quadratic else around.units
     linked = units.T @ centred
     strengths, contrasts = np.linalg.eigh(linked.T @ linked + 1e-9 * (centred.T / weight) @ centred)
     for strength, contrast in list(zip(strengths, contrasts.T, strict=True))[: -MOST_STARTS - 1 : -1]:

@@ -19,7 +19,7 @@ MOST_CANDIDATES, MOST_UNCAPPED, MOST_PRODUCTS, MOST_MULTIPLIED = 32, 128, 20, 10
 
 
 @dataclass(frozen=True)
-class Slanting:
+class ObliqueOptions:
     """What formulas may be like."""
 
     is_quadratic: bool
@@ -30,21 +30,21 @@ class Slanting:
         return np.flatnonzero(schema.is_quantity if slopes is None else schema.is_quantity & (slopes == 0))
 
 
-def luck_of(n_columns: int) -> float:
+def term_penalty(n_columns: int) -> float:
     """The price of a term: a little above what the best of that many columns gains on noise, in variances."""
     return 2 * (1 + math.log(max(n_columns, 1)))
 
 
-def spaced(count: int) -> slice:
+def fitting_subsample(count: int) -> slice:
     """Enough of a node's rows to fit a formula to."""
     return slice(None, None, -(-count // MOST_ROWS))
 
 
-class Neighbourhood:
+class FormulaFitter:
     """Some rows' numbers, standardised. A missing or infinite one stands at the centre."""
 
-    def __init__(self, cells: Array, weight: Floats, slanting: Slanting) -> None:
-        self.slanting, self.weight = slanting, weight
+    def __init__(self, cells: Array, weight: Floats, oblique: ObliqueOptions) -> None:
+        self.oblique, self.weight = oblique, weight
         shares, known = weight / weight.sum(), np.isfinite(cells)
         self.absent = 1 - shares @ known
         with np.errstate(all="ignore"):
@@ -68,7 +68,7 @@ class Neighbourhood:
             return None
         # Weights are scaled to add up to the number of rows that effectively have a say.
         preference = preference * (pull.sum() / (pull**2 / self.weight).sum())
-        n_rows, most_terms = np.abs(preference).sum(), self.slanting.max_terms
+        n_rows, most_terms = np.abs(preference).sum(), self.oblique.max_terms
         start = np.zeros(len(pull)) if start is None else start
         column, factor = self._candidates(preference, start)
         features = np.ones((len(pull), len(column) + 1))
@@ -76,7 +76,7 @@ class Neighbourhood:
         features[:, 1:][:, factor >= 0] *= self.units[:, factor[factor >= 0]]
         # A row that lacks one term has no sum at all, and gains nothing from the others.
         absent = self.absent[column] + np.where((factor >= 0) & (factor != column), self.absent[factor.clip(0)], 0.0)
-        base = luck_of(len(self.varying)) if most_terms else UNCAPPED_TERM_PRICE
+        base = term_penalty(len(self.varying)) if most_terms else UNCAPPED_TERM_PRICE
         prices = np.append(0.0, base * (1 + (factor >= 0)) + absent * math.sqrt(n_rows))
         most = min(most_terms or len(column), len(column))
         crowding = most / n_rows  # the fewer rows there are for each term, the stronger the ridge
@@ -90,9 +90,9 @@ class Neighbourhood:
         return found if found and found.extra_terms > 0 else None
 
     def _candidates(self, preference: Floats, start: Floats) -> tuple[Ints, Ints]:
-        most_terms, columns = self.slanting.max_terms, self.varying
+        most_terms, columns = self.oblique.max_terms, self.varying
         most = MOST_UNCAPPED if most_terms is None else max(MOST_CANDIDATES, 2 * most_terms)
-        if len(columns) <= most and not self.slanting.is_quadratic:
+        if len(columns) <= most and not self.oblique.is_quadratic:
             return columns, np.full(len(columns), NO_COLUMN)
         # Columns that go with the preferences, and those that go with what the first guess gets wrong.
         pull = np.abs(preference)
@@ -101,7 +101,7 @@ class Neighbourhood:
         wishes /= np.linalg.norm(wishes / np.sqrt(self.weight), axis=1, keepdims=True) + 1e-300
         units = self.units[:, columns]
         promise = np.abs(wishes @ units).max(axis=0)
-        if not self.slanting.is_quadratic:
+        if not self.oblique.is_quadratic:
             return columns[_best(promise, most)], np.full(most, NO_COLUMN)
         some = _best(promise + np.abs(wishes @ units**2).max(axis=0), MOST_MULTIPLIED)
         first, second = np.triu_indices(len(some))
@@ -118,7 +118,7 @@ def _best(promise: Floats, count: int) -> Ints:
     return np.sort(np.argsort(-promise.astype(np.float32), kind="stable")[:count])
 
 
-def scores_about(values: Floats, threshold: float, weight: Floats) -> Floats:
+def initial_scores(values: Floats, threshold: float, weight: Floats) -> Floats:
     """A condition's values as a first guess: signed distances from its threshold, in a typical one's units."""
     with np.errstate(all="ignore"):
         distance = np.nan_to_num(values - threshold, posinf=0.0, neginf=0.0)

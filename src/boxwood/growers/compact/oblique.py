@@ -15,7 +15,13 @@ from boxwood.growers.compact.trials import KEEP
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import kernel
 from boxwood.splitting.oblique.formula import Formula
-from boxwood.splitting.oblique.proposal import Neighbourhood, Slanting, luck_of, scores_about, spaced
+from boxwood.splitting.oblique.proposal import (
+    FormulaFitter,
+    ObliqueOptions,
+    fitting_subsample,
+    initial_scores,
+    term_penalty,
+)
 from boxwood.tree.missing import missing_goes_right
 
 MOST_ROWS = 60_000  # their numbers must fit in a code
@@ -37,12 +43,12 @@ class SlantedSearch(Search):
     fewest_sampled = 4000
 
     def __init__(
-        self, field: Field, width: int, goal: Record, threads: int, table: Array, columns: Ints, slanting: Slanting
+        self, field: Field, width: int, goal: Record, threads: int, table: Array, columns: Ints, oblique: ObliqueOptions
     ) -> None:
         numbers = np.arange(len(table), dtype=field.codes.dtype)
         super().__init__(field._replace(codes=np.vstack((field.codes, numbers))), width, goal, threads)
         self.words = max(self.words, (len(table) + 63) // 64)
-        self.table, self.columns, self.slanting = table, columns, slanting
+        self.table, self.columns, self.oblique = table, columns, oblique
         self.cells = np.ascontiguousarray(table[:, columns])
         self.slants: dict[int, Slant] = {}
         self._numbers = itertools.count()
@@ -96,7 +102,7 @@ class SlantedSearch(Search):
         return draft
 
     def _freedom(self, extra_terms: int) -> float:
-        usual = luck_of(len(self.columns) if self.slanting.max_terms else 1)
+        usual = term_penalty(len(self.columns) if self.oblique.max_terms else 1)
         return float(self.goal["split_price"] + usual * extra_terms**TERM_DISCOUNT)
 
     def _challenge(self, knot: Record, bits: Ints, rows: Ints, preference: Floats, right: Flags, bar: float) -> None:
@@ -105,12 +111,12 @@ class SlantedSearch(Search):
         caring = np.flatnonzero(minding > INDIFFERENCE * (minding**2 @ weight) / (minding @ weight + 1e-300))
         if len(caring) < 3:
             return
-        caring = caring[spaced(len(caring))]
+        caring = caring[fitting_subsample(len(caring))]
         some, start = rows[caring], np.where(right[caring], 1.0, -1.0)
         if knot["formula"] != NO_FORMULA:
             formula, threshold, flips = self.slants[knot["formula"]]
-            start = scores_about(formula.values(self.table, some), threshold, weight[caring]) * (1 - 2 * flips)
-        found = Neighbourhood(self.cells[some], weight[caring], self.slanting).formula(preference[caring], start)
+            start = initial_scores(formula.values(self.table, some), threshold, weight[caring]) * (1 - 2 * flips)
+        found = FormulaFitter(self.cells[some], weight[caring], self.oblique).formula(preference[caring], start)
         if found is None:
             return
         formula, freedom = found.renumbered(self.columns), self._freedom(found.extra_terms)

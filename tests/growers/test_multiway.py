@@ -13,9 +13,8 @@ from scipy import stats
 
 import boxwood as bw
 from boxwood.data.encoding import encode_table
-from boxwood.growers.multiway.c45 import pessimism
-from boxwood.growers.multiway.merging import log_partitions
-from boxwood.growers.multiway.raising import expected_errors
+from boxwood.growers.multiway.bonferroni import NodeCategories, log_multiplier
+from boxwood.growers.multiway.error_estimate import confidence_at, expected_errors
 from boxwood.runtime.significance import log_chi_square_tail, log_f_tail
 from boxwood.tree.checks import check_tree
 from boxwood.tree.conditions import branches
@@ -115,9 +114,9 @@ def test_c45_keeps_observed_thresholds_and_apply_follows_the_heaviest_branch():
 
 
 def test_c45s_error_estimates():
-    estimates = [expected_errors(cases, 0, pessimism(0.25)) / cases for cases in (6, 9, 1)]
+    estimates = [expected_errors(cases, 0, confidence_at(0.25)) / cases for cases in (6, 9, 1)]
     assert estimates == pytest.approx([0.206, 0.143, 0.75], abs=1e-3)
-    assert expected_errors(16, 1, pessimism(0.25)) / 16 == pytest.approx(stats.beta.ppf(0.75, 2, 15), abs=0.01)
+    assert expected_errors(16, 1, confidence_at(0.25)) / 16 == pytest.approx(stats.beta.ppf(0.75, 2, 15), abs=0.01)
 
 
 def test_chaid_lets_missing_values_float_to_the_level_they_resemble():
@@ -198,7 +197,9 @@ def test_chaid_keeps_branches_large_enough():
 
 def test_bonferroni_multipliers_count_the_groupings():
     def ways(count, groups, is_ordered, has_missing):
-        return round(math.exp(log_partitions(count, groups, is_ordered, has_missing, False, np.empty(20))))
+        return round(
+            math.exp(log_multiplier(NodeCategories(count, is_ordered, has_missing), groups, False, np.empty(20)))
+        )
 
     assert [ways(5, groups, False, False) for groups in (2, 3, 4, 5)] == [15, 25, 10, 1]
     assert [ways(5, groups, True, False) for groups in (2, 3, 4, 5)] == [4, 6, 4, 1]

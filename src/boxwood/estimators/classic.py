@@ -6,10 +6,12 @@ from typing import Any, ClassVar
 from boxwood.data.sample import Learner, Sample
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, count_of, whole
-from boxwood.growers.multiway.c45 import C45, pessimism
-from boxwood.growers.multiway.chaid import Chaid
-from boxwood.growers.multiway.id3 import Id3
-from boxwood.growers.multiway.merging import Merging
+from boxwood.growers.multiway.c45 import C45Grower
+from boxwood.growers.multiway.c45_pruning import C45Pruning
+from boxwood.growers.multiway.chaid import ChaidGrower, ChaidSettings
+from boxwood.growers.multiway.chaid_merging import MergingRules
+from boxwood.growers.multiway.error_estimate import confidence_at
+from boxwood.growers.multiway.id3 import Id3Grower
 from boxwood.pruning.methods import Pruning
 
 
@@ -52,7 +54,7 @@ class ID3Classifier(TreeClassifier, _MultiwayModel):
         self._keep_parameters(locals())
 
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
-        return Id3(sample, self.max_depth, self.max_bins, self.min_weight_fraction_leaf, threads)
+        return Id3Grower(sample, self.max_depth, self.max_bins, self.min_weight_fraction_leaf, threads)
 
 
 class C45Classifier(TreeClassifier, _MultiwayModel):
@@ -91,8 +93,12 @@ class C45Classifier(TreeClassifier, _MultiwayModel):
         self._keep_parameters(locals())
 
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
-        own_pruning = pessimism(self.confidence, self.pruning == "pessimistic", self.subtree_raising)
-        return C45(sample, self.max_depth, self.min_cases, own_pruning, threads)
+        own_pruning = C45Pruning(
+            confidence=confidence_at(self.confidence),
+            prunes=self.pruning == "pessimistic",
+            raises_subtrees=bool(self.subtree_raising),
+        )
+        return C45Grower(sample, self.max_depth, self.min_cases, own_pruning, threads)
 
     def _pruning(self, sample: Sample) -> Pruning:
         # The learner prunes as it grows. What only the weights justify is checked against the rows afterwards.
@@ -119,11 +125,21 @@ _CHAID_PARAMETERS = """
 
 class _Chaid(_MultiwayModel):
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
-        min_leaf, min_split = (
-            min(count_of(size, n_rows), n_rows + 1) for size in (self.min_samples_leaf, self.min_samples_split)
+        merging = MergingRules(
+            log_alpha=math.log(self.alpha_merge),
+            min_rows=min(count_of(self.min_samples_leaf, n_rows), n_rows + 1),
+            exhaustive=bool(self.exhaustive),
+            bonferroni=bool(self.bonferroni),
+            is_classifier=sample.n_classes is not None,
         )
-        merging = Merging(math.log(self.alpha_merge), min_leaf, bool(self.exhaustive), bool(self.bonferroni))
-        return Chaid(sample, self.max_depth, self.max_bins, min_split, self.alpha_split, merging, threads)
+        settings = ChaidSettings(
+            max_depth=self.max_depth,
+            max_bins=self.max_bins,
+            min_rows_to_split=min(count_of(self.min_samples_split, n_rows), n_rows + 1),
+            alpha_split=self.alpha_split,
+            merging=merging,
+        )
+        return ChaidGrower(sample, settings, threads)
 
 
 class CHAIDClassifier(TreeClassifier, _Chaid):

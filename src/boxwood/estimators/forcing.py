@@ -16,7 +16,7 @@ from boxwood.estimators.base import fitted_tree
 from boxwood.estimators.editing import Model, collapse, edited
 from boxwood.estimators.parameters import count_of
 from boxwood.growers.exact.cart import Cart, Settings
-from boxwood.growers.multiway.grower import Multiway
+from boxwood.growers.multiway.grower import MultiwayGrower
 from boxwood.growers.stumps import column_stump, cut_of, stump_at
 from boxwood.pruning.cost_complexity import collapse_alphas
 from boxwood.pruning.node_losses import node_losses
@@ -161,10 +161,11 @@ def _least_share(model: Any, sample: Sample, part: Sample) -> float:
 
 def _stump(model: Any, trunk: Tree, sample: Sample, n_rows: int, shares: Floats, column: int, cut: Any) -> Tree:
     schema, here, side, found = sample.schema, _part(sample, shares), None, None
-    if cut is None and isinstance(learner := model.learner(sample, n_rows, 1, reusable=True), Multiway):
-        learner.is_many_valued[:] = False  # a column that a person chose need not beat chance
+    if cut is None and isinstance(learner := model.learner(sample, n_rows, 1, reusable=True), MultiwayGrower):
+        learner.table.must_beat_chance[:] = False  # a column that a person chose need not beat chance
         rows = np.flatnonzero(shares)
-        found = next((stump for which, _, stump in learner.stumps(rows, shares[rows]) if which == column), None)
+        splits = learner.column_splits(rows, shares[rows])
+        found = next((split.stump for split in splits if split.column == column), None)
     if found is not None and found.n_children[0]:
         return found
     if cut is None:

@@ -9,26 +9,35 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.criteria.entropy import Entropy
+from boxwood.criteria.gini import Gini
 from boxwood.data.cells import cells_of
 from boxwood.data.sample import Sample
 from boxwood.data.schema import Schema
 from boxwood.data.sources import native
 from boxwood.data.targets import checked_weights, encode_amounts, target_columns
 from boxwood.errors import BoxwoodError
-from boxwood.growers.multiway.tables import (
+from boxwood.growers.multiway.contingency import (
+    FIRST_CLASS,
     ROWS,
-    SQUARES,
-    SUMS,
+    SQUARED_WEIGHT,
+    TARGET_SQUARES,
+    TARGET_SUM,
     WEIGHT,
-    between_groups_of,
-    information_of,
-    significance_of,
+    information,
+    line_width,
 )
+from boxwood.growers.multiway.significance import chi_square_test, sums_of_squares
 from boxwood.runtime.arrays import Floats, Ints
-from boxwood.tree.node_statistics import entropies
+from boxwood.runtime.compiling import kernel
+
+# The growers' own formulas, compiled because a column may have as many values as rows.
+_information = kernel(information)
+_chi_square_test = kernel(chi_square_test)
+_sums_of_squares = kernel(sums_of_squares)
 
 
-class ChiSquare(float):
+class ChiSquareResult(float):
     """Pearson's statistic, as a number that also knows its test."""
 
     dof: int
@@ -45,37 +54,39 @@ class ChiSquare(float):
 
 def entropy(y: Any, sample_weight: Any = None) -> float:
     """−Σ p·log₂ p over the class shares, in bits."""
-    return float(entropies(_class_table(None, y, sample_weight)[0, SUMS:]))
+    return float(Entropy().impurities(_class_table(None, y, sample_weight)[0, FIRST_CLASS:]))
 
 
 def gini(y: Any, sample_weight: Any = None) -> float:
     """1 − Σ p²: the chance that two rows drawn at random differ in class."""
-    row = _class_table(None, y, sample_weight)[0]
-    return float(1 - np.sum((row[SUMS:] / row[WEIGHT]) ** 2))
+    return float(Gini().impurities(_class_table(None, y, sample_weight)[0, FIRST_CLASS:]))
 
 
 def information_gain(column: Any, y: Any, sample_weight: Any = None) -> float:
     """The entropy of y, less its mean entropy within the column's values."""
     table = _class_table(column, y, sample_weight)
-    return max(0.0, information_of(table, np.empty(0))[0] / float(table[:, WEIGHT].sum()))
+    return max(0.0, _information(table, Entropy()).gain / float(table[:, WEIGHT].sum()))
 
 
 def gain_ratio(column: Any, y: Any, sample_weight: Any = None) -> float:
     """The information gain over the column's own entropy; 0 for a constant column."""
     table = _class_table(column, y, sample_weight)
-    gain, of_column = information_of(table, np.empty(0))
-    return max(0.0, gain / of_column) if len(table) > 1 else 0.0
+    if len(table) == 1:
+        return 0.0
+    found = _information(table, Entropy())
+    return max(0.0, found.gain / found.split_information)
 
 
-def chi_square(column: Any, y: Any, sample_weight: Any = None) -> ChiSquare:
+def chi_square(column: Any, y: Any, sample_weight: Any = None) -> ChiSquareResult:
     """Σ (observed − expected)² / expected, without a continuity correction. Also has `dof` and `p_value`.
 
     Small whole weights count rows. With any others, each value counts as its effective number of rows, as in CHAID.
     """
     table = _class_table(column, y, sample_weight, as_evidence=True)
-    statistic, dof, _, log_p = significance_of(table, np.arange(len(table)), True)
-    result = ChiSquare(statistic)
-    result.dof, result.log_p_value = int(dof), log_p
+    test = _chi_square_test(table, np.arange(len(table)))
+    result = ChiSquareResult(test.statistic)
+    result.dof = int(test.dof)
+    result.log_p_value = test.log_p
     return result
 
 
@@ -84,9 +95,13 @@ def variance_reduction(column: Any, y: Any, sample_weight: Any = None) -> float:
     group, target, weight = _rows(column, y, sample_weight)
     amounts = encode_amounts([target])[:, 0]
     amounts = amounts - amounts[0]
-    table: Any = np.column_stack([np.bincount(group, weight * amounts**power) for power in (0, 0, 0, 1, 2)])
-    total, between, _ = between_groups_of(table, np.flatnonzero(table[:, WEIGHT]))
-    return between / total
+    table = np.zeros((group.max() + 1, line_width(n_classes=0)))
+    # With the weights for their own squares, each group counts as much as it weighs.
+    table[:, WEIGHT] = table[:, SQUARED_WEIGHT] = np.bincount(group, weight)
+    table[:, TARGET_SUM] = np.bincount(group, weight * amounts)
+    table[:, TARGET_SQUARES] = np.bincount(group, weight * amounts**2)
+    squares = _sums_of_squares(table, np.flatnonzero(table[:, WEIGHT]))
+    return squares.between / squares.rows
 
 
 def _rows(column: Any, y: Any, sample_weight: Any) -> tuple[Ints, Any, Floats]:
@@ -100,19 +115,22 @@ def _rows(column: Any, y: Any, sample_weight: Any) -> tuple[Ints, Any, Floats]:
 
 
 def _class_table(column: Any, y: Any, sample_weight: Any, as_evidence: bool = False) -> Floats:
-    """As the multiway learners' `tabulate` gives it."""
+    """A contingency table, laid out as the multiway growers' are."""
     group, target, weight = _rows(column, y, sample_weight)
-    coded, counted = target.coded(), weight > 0
-    group, labels, weight = group[counted], coded.row_codes[counted].astype(np.intp), weight[counted]
+    coded = target.coded()
+    is_counted = weight > 0
+    group = group[is_counted]
+    labels = coded.row_codes[is_counted].astype(np.intp)
+    weight = weight[is_counted]
     squares = weight
     if as_evidence:
         n_classes = np.array([len(coded.values)])
         sample = Sample(table=None, schema=Schema(1), target=labels[:, None], weight=weight, n_classes=n_classes)
         weight = sample.evidence()
         squares = weight**2 / sample.repeats()
-    table = np.zeros((group.max() + 1, SUMS + len(coded.values)))
-    np.add.at(table, (group, SUMS + labels), weight)
+    table = np.zeros((group.max() + 1, line_width(len(coded.values))))
+    np.add.at(table, (group, FIRST_CLASS + labels), weight)
     table[:, ROWS] = np.bincount(group)
     table[:, WEIGHT] = np.bincount(group, weight)
-    table[:, SQUARES] = np.bincount(group, squares)
-    return table[table[:, SQUARES] > 0]
+    table[:, SQUARED_WEIGHT] = np.bincount(group, squares)
+    return table[table[:, SQUARED_WEIGHT] > 0]

@@ -6,14 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.criteria.registry import criterion_named
 from boxwood.data.sample import Sample
 from boxwood.data.schema import Schema
 from boxwood.errors import counted
 from boxwood.estimators.base import TreeModel, fitted_tree
 from boxwood.exports.wording import describe, p_value, printable
-from boxwood.growers.multiway.c45 import C45
-from boxwood.growers.multiway.chaid import Chaid
-from boxwood.growers.multiway.grower import Multiway
+from boxwood.growers.multiway.grower import MultiwayGrower
 from boxwood.growers.stumps import column_stump
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.tree.blending import pieces_of
@@ -103,23 +102,22 @@ def trace(model: TreeModel, X: Any, y: Any, sample_weight: Any = None, *, max_de
         found = _candidates(learner, sample, rows, shares) if tree.impurity[node] > 0 and len(rows) > 1 else []
         candidates = tuple(
             Candidate(sample.schema.name(column), split, scores, bool(column == tree.feature[node]))
-            for column, split, scores in sorted(found, key=lambda item: _standing(item[2]))
+            for column, split, scores in sorted(found, key=lambda item: _sort_key(item[2]))
         )
         is_leaf = not tree.n_children[node]
         steps.append(Step(node, path, float(shares.sum()), float(tree.impurity[node]), candidates, is_leaf))
     return Trace(_impurity_name(learner, tree), tuple(steps))
 
 
-def _standing(scores: dict[str, float]) -> float:
+def _sort_key(scores: dict[str, float]) -> float:
     name, score = list(scores.items())[-1]
     return float(np.float32(score if name == "log_p" else -score))
 
 
 def _impurity_name(learner: Any, tree: Tree) -> str:
-    if isinstance(learner, Multiway):
+    if isinstance(learner, MultiwayGrower):
         return "entropy" if tree.is_classifier else "variance"
-    names = {"gini": "Gini", "chi_square": "Gini", "squared_error": "variance", "poisson": "half deviance"}
-    return names.get(learner.settings.criterion, str(learner.settings.criterion).replace("_", " "))
+    return criterion_named(learner.settings.criterion).impurity_name
 
 
 def _visits(tree: Tree, sample: Sample, max_depth: int | None) -> Iterator[tuple[int, tuple[str, ...], Ints, Any]]:
@@ -142,11 +140,9 @@ def _visits(tree: Tree, sample: Sample, max_depth: int | None) -> Iterator[tuple
 
 
 def _candidates(learner: Any, sample: Sample, rows: Ints, shares: Floats) -> list[tuple[int, str, dict[str, float]]]:
-    if isinstance(learner, Multiway):
-        return [
-            (column, _summary(stump, sample.schema), _multiway_scores(learner, score))
-            for column, score, stump in learner.stumps(rows, shares)
-        ]
+    if isinstance(learner, MultiwayGrower):
+        splits = learner.column_splits(rows, shares)
+        return [(split.column, _summary(split.stump, sample.schema), split.scores) for split in splits]
     schema, found = sample.schema, []
     here = sample.select(np.isin(np.arange(len(sample.target)), rows))
     for column in range(schema.width):
@@ -154,13 +150,6 @@ def _candidates(learner: Any, sample: Sample, rows: Ints, shares: Floats) -> lis
         if stump.n_children[0]:
             found.append((column, _summary(stump, schema.of_one(column)), {"gain": float(stump.gain[0])}))
     return found
-
-
-def _multiway_scores(learner: Multiway, score: Any) -> dict[str, float]:
-    if isinstance(learner, Chaid):
-        name = "chi_square" if learner.coded.n_classes else "F"
-        return {name: float(score["gain"]), "log_p": min(-float(score["merit"]), 0.0)}
-    return {"gain": float(score["gain"])} | ({"gain_ratio": float(score["merit"])} if isinstance(learner, C45) else {})
 
 
 def _summary(stump: Tree, schema: Schema) -> str:

@@ -1,16 +1,16 @@
 """A split that a person chose, as a tree of one node and its leaves. Only its conditions and weights matter."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from boxwood.data.sample import Sample
 from boxwood.growers.exact.cart import Cart, Settings
-from boxwood.growers.multiway.coding import growth_counts
+from boxwood.growers.multiway.weights import growth_counts
 from boxwood.splitting.screening import UNTESTED
+from boxwood.tree.build import BinarySplit, build_tree, leaf_nodes, set_split
 from boxwood.tree.missing import missing_goes_right
-from boxwood.tree.structure import LEAF_FIELDS, NODE_ARRAYS, Kind, Levels, Tree
+from boxwood.tree.structure import Kind, Levels, Tree
 
 
 def column_stump(sample: Sample, column: int, settings: Settings, must_beat_chance: bool = True) -> Tree:
@@ -42,31 +42,29 @@ def cut_of(stump: Tree) -> tuple[float | list[int], int | None]:
 
 def stump_at(tree: Tree, column: int, sample: Sample, cut: float | list[int], missing_side: int | None) -> Tree | None:
     """In the manner of `tree`. None if a side would have no rows. By default, missing values join the heavier."""
-    cells, weight = sample.table[:, column], growth_counts(sample)
-    missing = np.isnan(cells)
-    right = ~np.isin(cells, cut) if isinstance(cut, list) else cells > cut
-    sides = np.bincount(right[~missing], weight[~missing], 2).astype(np.float64)
-    if missing_side is None or tree.blends_missing:
-        # Class weights and costs play no part, except in C4.5, whose blend is by growth weight.
-        heaviness = sides if tree.blends_missing else np.bincount(right[~missing], sample.weights()[~missing], 2)
-        missing_side = int(missing_goes_right(heaviness[0], heaviness[1]))
-    if not tree.blends_missing:
-        sides[missing_side] += weight[missing].sum()
-    if not sides.all():
+    cells = sample.table[:, column]
+    weight = growth_counts(sample)
+    is_missing = np.isnan(cells)
+    known = cells[~is_missing]
+    goes_right = ~np.isin(known, cut) if isinstance(cut, list) else known > cut
+    side_weights = np.bincount(goes_right, weight[~is_missing], 2).astype(np.float64)
+    if tree.blends_missing:  # C4.5 blends by growth weight
+        missing_side = int(missing_goes_right(*side_weights))
+    else:
+        if missing_side is None:
+            missing_side = int(missing_goes_right(*np.bincount(goes_right, sample.weights()[~is_missing], 2)))
+        side_weights[missing_side] += weight[is_missing].sum()
+    if not side_weights.all():
         return None
-    arrays: dict[str, Any] = {name: np.full(3, LEAF_FIELDS.get(name, 0), dtype) for name, dtype in NODE_ARRAYS.items()}
-    root = {"kind": Kind.THRESHOLD, "first_child": 1, "n_children": 2, "feature": column, "missing_child": missing_side}
-    root |= {"saw_missing": bool(missing.any()) and not tree.blends_missing}
+
     levels = Levels()
     if isinstance(cut, list):
-        codes = np.union1d(cells[~missing], cut).astype(np.int32)
-        root["kind"], levels = (
-            Kind.CATEGORY,
-            Levels(np.zeros_like(codes), codes, (~np.isin(codes, cut)).astype(np.int32)),
-        )
-    else:
-        arrays["threshold"][0] = cut
-    for name, value in root.items():
-        arrays[name][0] = value
-    arrays["weighted_n_node_samples"][:] = sides.sum(), *sides
-    return Tree(tree.n_features, tree.n_classes, **arrays, levels=levels, blends_missing=tree.blends_missing)
+        codes = np.union1d(known, cut).astype(np.int32)
+        levels = Levels(node=np.zeros_like(codes), code=codes, child=(~np.isin(codes, cut)).astype(np.int32))
+    threshold = np.nan if isinstance(cut, list) else cut
+    nodes = leaf_nodes(3)
+    set_split(nodes, 0, BinarySplit(feature=column, threshold=threshold, first_child=1, missing_child=missing_side))
+    nodes.saw_missing[0] = is_missing.any() and not tree.blends_missing
+    nodes.weighted_n_node_samples[0] = side_weights.sum()
+    nodes.weighted_n_node_samples[1:] = side_weights
+    return build_tree(nodes, tree.n_features, tree.n_classes, levels=levels, blends_missing=tree.blends_missing)

@@ -9,12 +9,14 @@ from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import allocating_kernel
 from boxwood.tree.structure import Tree
 
-TIE = 1e-9
+TIE = 1e-9  # alphas, or errors, within this share of each other are equal
 
 
 class PruningPath(NamedTuple):
-    alphas: Floats
-    impurities: Floats
+    """An entry for each step at which the tree shrinks."""
+
+    alphas: Floats  # rising
+    impurities: Floats  # the total loss of the leaves
     leaves: Ints
 
 
@@ -24,7 +26,8 @@ def collapse_alphas(tree: Tree, gain: Floats) -> Floats:
     `gain` is how much each split lowers the loss that is being traded against size.
     """
     alphas = np.zeros(tree.node_count)
-    _fill_alphas(tree.parent, np.array(gain), np.maximum(tree.n_children - 1.0, 0.0), alphas)
+    added_leaves = np.maximum(tree.n_children - 1.0, 0.0)
+    _fill_alphas(tree.parent, np.array(gain), added_leaves, alphas)
     return alphas
 
 
@@ -35,13 +38,15 @@ def _fill_alphas(parent: Ints, gain: Floats, added_leaves: Floats, alphas: Float
     Take the group that pays best. If the one above it is settled, this one's price is settled too.
     If not, that one pays less and cannot go without it, so the two become one.
     """
-    group = np.arange(len(parent))
+    group = np.arange(len(parent))  # union-find: following it leads to the top node of a node's group
     settled = np.zeros(len(parent), np.bool_)
+    # The heap gives its least entry first, so the keys are negated.
     queue: list[Any] = [(-gain[node] / added_leaves[node], node) for node in range(len(parent)) if added_leaves[node]]
     heapq.heapify(queue)
     while queue:
         key, top = heapq.heappop(queue)
-        if settled[top] or group[top] != top or key != -gain[top] / added_leaves[top]:
+        is_outdated = settled[top] or group[top] != top or key != -gain[top] / added_leaves[top]
+        if is_outdated:
             continue
         above = np.int64(parent[top])
         while above >= 0 and group[above] != above:
@@ -66,10 +71,13 @@ def pruned_at(tree: Tree, alpha: float) -> Tree:
 def pruning_path(tree: Tree, loss: Floats, node_alphas: Floats) -> PruningPath:
     """Each alpha at which the tree shrinks, once, with the leaves' loss and their number from there on."""
     inner = tree.n_children > 0
+    # The first step is the whole tree. Each of the others undoes one split.
     alphas = np.append(0.0, node_alphas[inner])
+    added_loss = np.append(loss[~inner].sum(), tree.split_gains(loss)[inner])
+    removed_leaves = np.append(0, tree.n_children[inner] - 1)
     order = np.argsort(alphas, kind="stable")
-    losses = np.cumsum(np.append(loss[~inner].sum(), tree.split_gains(loss)[inner])[order])
-    leaves = tree.n_leaves - np.cumsum(np.append(0, tree.n_children[inner] - 1)[order])
     alphas = alphas[order]
-    is_last = np.append(alphas[1:] > alphas[:-1] * (1 + TIE), True)
-    return PruningPath(alphas[is_last], losses[is_last], leaves[is_last])
+    losses = np.cumsum(added_loss[order])
+    leaves = tree.n_leaves - np.cumsum(removed_leaves[order])
+    is_last_of_tie = np.append(alphas[1:] > alphas[:-1] * (1 + TIE), True)
+    return PruningPath(alphas=alphas[is_last_of_tie], impurities=losses[is_last_of_tie], leaves=leaves[is_last_of_tie])

@@ -8,7 +8,7 @@ import numpy as np
 from boxwood.data.folds import assign_folds
 from boxwood.data.sample import Learner, Sample
 from boxwood.errors import BoxwoodError
-from boxwood.growers.multiway.c45 import pessimism
+from boxwood.growers.multiway.error_estimate import confidence_at
 from boxwood.pruning.cross_validation import Trial, prune_by_validation
 from boxwood.pruning.merge_leaves import merge_alike_leaves
 from boxwood.pruning.node_losses import node_losses
@@ -26,10 +26,10 @@ MOST_CELLS_IN_FLIGHT = 200_000_000
 
 @dataclass(frozen=True)
 class Pruning:
-    method: str | None
-    cv: Any = 10
-    rule: str = "min"
-    confidence: float = 0.25
+    method: str | None  # one of METHODS
+    cv: Any = 10  # for cost-complexity: a number of folds, a splitter, or pairs of row indices
+    rule: str = "min"  # one of RULES
+    confidence: float = 0.25  # for pessimistic pruning
     is_absolute: bool = False  # score a regression tree by absolute error, not squared
 
     def grow(self, learner: Learner, sample: Sample, threads: int) -> Tree:
@@ -52,18 +52,21 @@ class Pruning:
             case "reduced_error":
                 return prune_reduced_error(tree, node_losses(tree, sample, self.is_absolute))
             case "pessimistic":
-                return prune_pessimistic(tree, pessimism(self.confidence), sample)
+                return prune_pessimistic(tree, confidence_at(self.confidence), sample)
             case "merge_leaves":
                 return merge_alike_leaves(tree)
         return tree
 
     def _by_validation(self, tree: Tree, learner: Learner, sample: Sample, threads: int) -> Tree:
         folds = self.folds(sample)
-        side_by_side = min(threads, len(folds), max(1, MOST_CELLS_IN_FLIGHT // max(sample.table.size, 1)))
+        most_copies = max(1, MOST_CELLS_IN_FLIGHT // max(sample.table.size, 1))
+        side_by_side = min(threads, len(folds), most_copies)
         effective_rows_per_weight = sample.effective_rows() / sample.weights().sum()
 
         def try_fold(fold: int) -> Trial:
-            grown, held_out = learner.grow(folds[fold][0], threads // side_by_side), sample.select(folds[fold][1])
+            is_training, is_held_out = folds[fold]
+            grown = learner.grow(is_training, threads // side_by_side)
+            held_out = sample.select(is_held_out)
             losses = node_losses(grown, held_out, self.is_absolute)
             weight = held_out.weights().sum()
             return Trial(tree=grown, losses=losses, weight=weight, rows=weight * effective_rows_per_weight)
@@ -71,6 +74,7 @@ class Pruning:
         return prune_by_validation(tree, try_fold, len(folds), side_by_side, self.rule == "one_se")
 
     def folds(self, sample: Sample) -> list[tuple[Flags, Flags]]:
+        """For each fold, the rows to train on and the rows to test on."""
         if isinstance(self.cv, int | np.integer):
             count = min(int(self.cv), len(sample.target))
             numbers = _fold_numbers(sample, count)

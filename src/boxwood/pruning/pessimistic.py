@@ -6,104 +6,146 @@ unweighted estimate, or it shortens the description of the labels. Without weigh
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from boxwood.data.sample import MOST_REPEATS, Sample, regrets
 from boxwood.errors import BoxwoodError
-from boxwood.growers.multiway.coding import error_weights
-from boxwood.growers.multiway.raising import ERROR_SLACK, Pessimism, fill_expected_errors
+from boxwood.growers.multiway.error_estimate import ERROR_SLACK, Confidence, expected_errors
+from boxwood.growers.multiway.weights import error_weights
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.tree.blending import pieces_of
 from boxwood.tree.node_statistics import summed_up
 from boxwood.tree.structure import Kind, Tree
 
-WEIGHTED, UNWEIGHTED, DESCRIPTION = 0, 1, 2  # the columns of a table of losses by node
+# The columns of a table of losses by node.
+WEIGHTED = 0  # the estimate of errors, with class weights and costs
+UNWEIGHTED = 1  # the same without them
+DESCRIPTION = 2  # the description length, in nats
+N_LOSSES = 3
 
 
-def prune_pessimistic(tree: Tree, pessimism: Pessimism, sample: Sample | None) -> Tree:
+class _Evidence(NamedTuple):
+    by_class: Floats  # nodes by classes: `Sample.evidence`, which adds up over nodes
+    scale: Floats  # by node: the factor that turns that into its effective rows
+
+
+def prune_pessimistic(tree: Tree, confidence: Confidence, sample: Sample | None) -> Tree:
     """C4.5's estimate from the training counts alone, without raising subtrees. `sample` has the training rows."""
     if not tree.is_classifier or tree.n_outputs > 1:
         raise BoxwoodError("Pessimistic pruning counts wrong classes of one output. Use pruning='cost_complexity'.")
-    totals = tree.totals[:, 0]
-    emphasis = np.ones(tree.max_n_classes) if tree.class_weight is None else tree.class_weight
+    emphasis = _class_emphasis(tree)
+    evidence = _evidence_in_tree(tree) if sample is None else _evidence_in_rows(tree, sample)
+    evidence.by_class[:, emphasis <= 0] = 0  # a class of no weight shapes nothing
+
+    as_leaf = np.zeros((tree.node_count, N_LOSSES))
+    as_split = np.zeros((tree.node_count, N_LOSSES))
+    as_leaf[:, WEIGHTED] = _weighted_estimates(tree.totals[:, 0], emphasis, evidence, confidence)
+    as_leaf[:, UNWEIGHTED] = _unweighted_estimates(evidence, confidence)
+    as_leaf[:, DESCRIPTION], as_split[:, DESCRIPTION] = _description_lengths(tree, evidence)
+    is_leaf = tree.n_children == 0
+    _mark_leaves(tree.parent, as_leaf, as_split, is_leaf)
+    return tree.collapsed(is_leaf)
+
+
+def _class_emphasis(tree: Tree) -> Floats:
+    """From class weights and costs, unless those leave no weight at all."""
+    even = np.ones(tree.max_n_classes)
+    emphasis = even if tree.class_weight is None else tree.class_weight
     if tree.costs is not None:
         emphasis = emphasis * regrets(tree.costs)
-    if not (totals[0] * emphasis).any():
-        emphasis = np.ones(tree.max_n_classes)
-    evidence, scale = _evidence_in_tree(tree) if sample is None else _evidence_in_rows(tree, sample)
-    evidence = evidence * (emphasis > 0)  # a class of no weight shapes nothing
-    weights = totals * emphasis * (evidence[0].sum() / (totals[0] @ emphasis))
-    cases = evidence * scale[:, None]
-    total = cases.sum(axis=1)
-
-    nodes, predicted = np.arange(tree.node_count), weights.argmax(axis=1)
-    as_leaf, as_split = np.zeros((2, tree.node_count, 3))
-    error_weight = error_weights(weights[0], evidence[0])[predicted] / scale
-    further_errors = _further_errors(total, total - cases[nodes, predicted], pessimism)
-    as_leaf[:, WEIGHTED] = weights.sum(axis=1) - weights[nodes, predicted] + further_errors * error_weight
-    wrong = total - cases.max(axis=1)
-    as_leaf[:, UNWEIGHTED] = (wrong + _further_errors(total, wrong, pessimism)) / scale
-    as_leaf[:, DESCRIPTION], as_split[:, DESCRIPTION] = _description_lengths(tree, evidence, scale)
-    cut = tree.n_children == 0
-    _mark_cuts(tree.parent, as_leaf, as_split, cut)
-    return tree.collapsed(cut)
+    return emphasis if (tree.totals[0, 0] * emphasis).any() else even
 
 
-def _further_errors(cases: Floats, wrong: Floats, pessimism: Pessimism) -> Floats:
+def _weighted_estimates(totals: Floats, emphasis: Floats, evidence: _Evidence, confidence: Confidence) -> Floats:
+    """By node: the weight of its errors, and of those further ones that its effective rows leave possible."""
+    root_evidence = evidence.by_class[0]
+    weights = totals * emphasis * (root_evidence.sum() / (totals[0] @ emphasis))
+    nodes = np.arange(len(totals))
+    predicted = weights.argmax(axis=1)
+    errors = weights.sum(axis=1) - weights[nodes, predicted]
+
+    class_cases = evidence.by_class * evidence.scale[:, None]
+    cases = class_cases.sum(axis=1)
+    further_cases = _further_errors(cases, cases - class_cases[nodes, predicted], confidence)
+    weight_per_case = error_weights(weights[0], root_evidence)[predicted] / evidence.scale
+    return np.asarray(errors + further_cases * weight_per_case)
+
+
+def _unweighted_estimates(evidence: _Evidence, confidence: Confidence) -> Floats:
+    class_cases = evidence.by_class * evidence.scale[:, None]
+    cases = class_cases.sum(axis=1)
+    wrong = cases - class_cases.max(axis=1)
+    return np.asarray((wrong + _further_errors(cases, wrong, confidence)) / evidence.scale)
+
+
+def _further_errors(cases: Floats, wrong: Floats, confidence: Confidence) -> Floats:
     """How many more than `wrong` the upper confidence limit allows."""
-    upper_limit = wrong.copy()
-    fill_expected_errors(cases, upper_limit, pessimism)
-    return upper_limit - wrong
+    further = np.empty(len(cases))
+    _fill_further_errors(cases, wrong, confidence, further)
+    return further
 
 
-def _description_lengths(tree: Tree, evidence: Floats, scale: Floats) -> tuple[Floats, Floats]:
+@kernel
+def _fill_further_errors(cases: Floats, wrong: Floats, confidence: Confidence, further: Floats) -> None:
+    for node in range(len(cases)):
+        further[node] = expected_errors(cases[node], wrong[node], confidence) - wrong[node]
+
+
+def _description_lengths(tree: Tree, evidence: _Evidence) -> tuple[Floats, Floats]:
     """In nats, by node: of its labels and class shares as a leaf, and of naming its column and threshold."""
-    total = evidence.sum(axis=1, keepdims=True)
-    shares = np.divide(evidence, total, out=np.ones(evidence.shape), where=evidence > 0)
-    of_labels = -(evidence * np.log(shares)).sum(axis=1)
+    by_class, scale = evidence
+    total = by_class.sum(axis=1, keepdims=True)
+    shares = np.divide(by_class, total, out=np.ones(by_class.shape), where=by_class > 0)
+    of_labels = -(by_class * np.log(shares)).sum(axis=1)
     log_cases = np.log1p(total[:, 0] * scale)
-    of_shares = (np.count_nonzero(evidence[0]) - 1) * log_cases / 2
+    of_shares = (np.count_nonzero(by_class[0]) - 1) * log_cases / 2
     of_split = math.log(tree.n_features) + np.where(tree.kind == Kind.CATEGORY, 0.0, log_cases)
     # The labels are in units of evidence, which add up over nodes. An effective row is 1 / scale of those.
     return of_labels + of_shares / scale, of_split / scale
 
 
 @kernel
-def _mark_cuts(parent: Ints, as_leaf: Floats, as_split: Floats, cut: Flags) -> None:
-    """Adds each node's losses, as it stands after pruning, to its parent's in `as_split`."""
+def _mark_leaves(parent: Ints, as_leaf: Floats, as_split: Floats, is_leaf: Flags) -> None:
+    """From the bottom up. Adds each node's losses, as it stands after pruning, to its parent's in `as_split`."""
     for node in range(len(parent) - 1, -1, -1):
-        leaf, split = as_leaf[node], as_split[node]
+        leaf = as_leaf[node]
+        split = as_split[node]
         is_better = split[WEIGHTED] + ERROR_SLACK < leaf[WEIGHTED]
         is_borne_out = split[UNWEIGHTED] + ERROR_SLACK < leaf[UNWEIGHTED] or split[DESCRIPTION] < leaf[DESCRIPTION]
-        cut[node] |= not (is_better and is_borne_out)
-        if node:
-            for loss in range(len(leaf)):
-                as_split[parent[node], loss] += leaf[loss] if cut[node] else split[loss]
+        if not (is_better and is_borne_out):
+            is_leaf[node] = True
+        if node > 0:
+            for loss in range(N_LOSSES):
+                as_split[parent[node], loss] += leaf[loss] if is_leaf[node] else split[loss]
 
 
-def _evidence_in_rows(tree: Tree, sample: Sample) -> tuple[Floats, Floats]:
-    """Each node's `Sample.evidence` by class, and the factor that turns that into its effective rows."""
+def _evidence_in_rows(tree: Tree, sample: Sample) -> _Evidence:
     if sample.has_frequencies():
-        return tree.totals[:, 0], np.ones(tree.node_count)
-    evidence, labels = sample.evidence(), sample.target[:, 0]
-    by_class, squares = np.zeros((tree.node_count, tree.max_n_classes)), np.zeros(tree.node_count)
+        return _Evidence(by_class=tree.totals[:, 0].copy(), scale=np.ones(tree.node_count))
+    evidence = sample.evidence()
+    labels = sample.target[:, 0]
+    by_class = np.zeros((tree.node_count, tree.max_n_classes))
+    squares = np.zeros(tree.node_count)
     for row, node, share in pieces_of(tree, sample.table):
         np.add.at(by_class, (node, labels[row]), share * evidence[row])
         np.add.at(squares, node, share * evidence[row] ** 2)
-    by_class, squares = summed_up(tree, by_class), summed_up(tree, squares)
-    return by_class, np.divide(by_class.sum(axis=1), squares, out=np.ones(tree.node_count), where=squares > 0)
+    by_class = summed_up(tree, by_class)
+    squares = summed_up(tree, squares)
+    scale = np.divide(by_class.sum(axis=1), squares, out=np.ones(tree.node_count), where=squares > 0)
+    return _Evidence(by_class=by_class, scale=scale)
 
 
-def _evidence_in_tree(tree: Tree) -> tuple[Floats, Floats]:
-    """The same without the rows. A tree does not record how much its weights varied, so they are taken as equal."""
-    totals, weight = tree.totals[:, 0], tree.sample_weight
-    weight_per_row = weight[0] / tree.n_node_samples[0]
+def _evidence_in_tree(tree: Tree) -> _Evidence:
+    """Without the rows. A tree does not record how much its weights varied, so they are taken as equal."""
+    totals = tree.totals[:, 0]
+    weight_per_row = tree.sample_weight[0] / tree.n_node_samples[0]
     are_whole = np.allclose(totals[0], totals[0].round(), rtol=1e-12, atol=0)
     if are_whole and 1 - 1e-9 <= weight_per_row <= MOST_REPEATS:
-        return totals, np.ones(tree.node_count)
-    evidence = totals / weight_per_row
+        return _Evidence(by_class=totals.copy(), scale=np.ones(tree.node_count))
+    by_class = totals / weight_per_row
     if tree.blends_missing:  # its `n_node_samples` leave out the rows that reach a node in part
-        return evidence, np.ones(tree.node_count)
-    return evidence, tree.n_node_samples / evidence.sum(axis=1)
+        return _Evidence(by_class=by_class, scale=np.ones(tree.node_count))
+    return _Evidence(by_class=by_class, scale=tree.n_node_samples / by_class.sum(axis=1))

@@ -1,1 +1,1 @@
-"""Trees with a branch per value or group of values: ID3, C4.5 and CHAID."""
+"""ID3, C4.5 and CHAID, whose nodes can have many branches. Start at `grower.py`."""

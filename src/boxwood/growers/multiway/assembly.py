@@ -1,110 +1,134 @@
-"""From a multiway draft to a `Tree`."""
+"""From a multiway grower's nodes, which split on codes, to a `Tree`, which splits on the table's own values."""
 
-from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from boxwood.binning.cut_points import cut_points, short_decimals
 from boxwood.data.columns import month_ends
 from boxwood.data.sample import Sample
-from boxwood.data.schema import ColumnKind
-from boxwood.growers.multiway.coding import Coding
-from boxwood.growers.multiway.drafts import LEAF, NO_CUT
-from boxwood.runtime.arrays import Array, Floats, Ints
-from boxwood.tree.node_statistics import with_statistics
-from boxwood.tree.structure import NO_COLUMN, STAY, Cuts, Kind, Levels, Tests, Tree
+from boxwood.data.schema import ColumnKind, Schema
+from boxwood.growers.multiway.discrete_table import DiscreteTable
+from boxwood.growers.multiway.records import LEAF, NO_CUT
+from boxwood.growers.multiway.significance import Significance
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.tree.build import NodeArrays, build_tree, leaf_nodes, level_order, set_multiway_splits
+from boxwood.tree.structure import Cuts, Levels, Tests, Tree
 
 
 class Grouping(NamedTuple):
     """CHAID's branches at a node."""
 
-    code: Ints  # rising
-    group: Ints  # numbered in order of their first codes
-    test: tuple[float, float, float, float]  # as in `Tests`
+    code: Ints  # those that occur there, rising
+    child: Ints  # of each code; children are numbered in order of their first codes
+    test: Significance
+
+
+class _CodeRoutes(NamedTuple):
+    """The child of each code at each node that has no cut, sorted by node and code."""
+
+    node: Ints
+    code: Ints
+    child: Ints
+
+    def where(self, chosen: Flags) -> "_CodeRoutes":
+        return _CodeRoutes(node=self.node[chosen], code=self.code[chosen], child=self.child[chosen])
 
 
 def assemble(
-    drafts: Array, groupings: dict[int, Grouping], coding: Coding, sample: Sample, weight: Floats, blends: bool
+    grown: Array,
+    groupings: dict[int, Grouping],
+    table: DiscreteTable,
+    highest: Floats,
+    sample: Sample,
+    blends_missing: bool,
 ) -> Tree:
-    draft_id = _breadth_first(drafts)
-    nodes = drafts.take(draft_id)
-    inner = nodes["column"] != LEAF
-    n_children = (nodes["n_children"] * inner).astype(np.int32)
-    tree = Tree(
-        n_features=sample.schema.width,
-        n_classes=np.ones(1, np.intp) if sample.n_classes is None else sample.n_classes,
-        kind=inner.astype(np.uint8),
-        first_child=((np.cumsum(n_children) - n_children + 1) * inner).astype(np.int32),
-        n_children=n_children,
-        missing_child=np.where(inner, STAY, 0).astype(np.int32),
-        saw_missing=np.zeros(len(nodes), np.bool_),
-        feature=np.where(inner, nodes["column"], NO_COLUMN).astype(np.int32),
-        threshold=np.full(len(nodes), float(NO_COLUMN)),
-        n_node_samples=np.zeros(len(nodes), np.int64),
-        weighted_n_node_samples=nodes["weight"].copy(),
-        impurity=np.zeros(len(nodes)),
-        blends_missing=blends,
-    )
+    """The tree has its splits and node weights, and no other statistics yet. Pruned nodes are left out."""
+    schema = sample.schema
+    n_children = np.where(grown["column"] == LEAF, 0, grown["n_children"])
+    grown_id = level_order(grown["first_child"], n_children)
+    records = grown.take(grown_id)
+    nodes = leaf_nodes(len(records))
+    set_multiway_splits(nodes, n_children[grown_id], records["column"])
+    nodes.weighted_n_node_samples[:] = records["weight"]
+
+    is_listed = schema.has_kind(ColumnKind.CATEGORY)
     if groupings:
-        owners = np.flatnonzero(inner).astype(np.int32)
-        found = [groupings[node] for node in draft_id[owners].tolist()]
-        node = owners.repeat([len(grouping.code) for grouping in found])
-        code, child = (np.concatenate([grouping[field] for grouping in found]) for field in (0, 1))
-        tree = replace(tree, tests=Tests(owners, *np.array([grouping.test for grouping in found]).T.copy()))
+        inner = np.flatnonzero(nodes.n_children).astype(np.int32)
+        routes, tests = _routes_of_groups(inner, [groupings[node] for node in grown_id[inner].tolist()])
     else:
-        has_code = nodes["cut"][tree.parent[1:]] == NO_CUT
-        node, code = tree.parent[1:][has_code], nodes["key"][1:][has_code]
-        child = np.arange(1, len(nodes))[has_code] - tree.first_child[node]
-    tree = replace(tree, **_conditions(tree, node, code, child, coding, sample, keeps_order=bool(groupings)))
+        routes = _routes_of_branches(nodes, records)
+        tests = Tests()
+        is_listed = is_listed | schema.has_kind(ColumnKind.ORDERED)  # only CHAID's groups are ranges of those
 
-    cut = np.flatnonzero(inner & (nodes["cut"] != NO_CUT))
-    places = coding.coded.first_code[tree.feature[cut]] + nodes["cut"][cut]
-    observed, following = coding.coded.lowest[places], coding.coded.lowest[places + 1]
-    tree.threshold[cut] = np.where(np.isfinite(observed), observed, short_decimals(observed, following))
-    if ColumnKind.MONTH in sample.schema.kinds:  # any day of a month goes the way of the month
-        on_months = cut[sample.schema.has_kind(ColumnKind.MONTH)[tree.feature[cut]]]
-        tree.threshold[on_months] = month_ends(tree.threshold[on_months])
-    if blends:
-        # The last write wins: the heaviest child and, of equally heavy ones, the last, as in CART.
-        share = nodes["weight"][1:] / nodes["weight"][0]
-        order = np.argsort(share.astype(np.float32), kind="stable") + 1
-        tree.missing_child[tree.parent[order]] = order - tree.first_child[tree.parent[order]]
-    return with_statistics(tree, sample, weight)
+    is_missing = routes.code == table.missing_code[nodes.feature[routes.node]]
+    missing = routes.where(is_missing)
+    nodes.missing_child[missing.node] = missing.child
+    nodes.saw_missing[missing.node] = True
 
-
-def _breadth_first(drafts: Array) -> Ints:
-    """The nodes that pruning has left."""
-    levels = [np.zeros(1, np.int64)]
-    while len(inner := levels[-1][drafts["column"][levels[-1]] != LEAF]):
-        counts = drafts["n_children"][inner]
-        levels.append(
-            (drafts["first_child"][inner] - np.cumsum(counts) + counts).repeat(counts) + np.arange(counts.sum())
-        )
-    return np.concatenate(levels)
+    is_level = is_listed[nodes.feature[routes.node]]
+    listed = routes.where(is_level & ~is_missing)
+    levels = Levels(node=listed.node, code=listed.code.astype(np.int32), child=listed.child.astype(np.int32))
+    cuts = _set_intervals(nodes, routes.where(~is_level & ~is_missing), table, highest, schema)
+    _set_thresholds(nodes, records, table, schema)
+    if blends_missing:
+        _send_missing_to_heaviest(nodes)
+    return build_tree(
+        nodes, schema.width, sample.n_classes, levels=levels, cuts=cuts, tests=tests, blends_missing=blends_missing
+    )
 
 
-def _conditions(
-    tree: Tree, node: Ints, code: Ints, child: Ints, coding: Coding, sample: Sample, keeps_order: bool
-) -> dict[str, Any]:
-    """From the child of each code at each node. Fills in the tree's node arrays, and returns its side tables."""
-    coded, schema = coding.coded, sample.schema
-    is_missing = code == coded.n_codes[tree.feature[node]]
-    tree.missing_child[node[is_missing]], tree.saw_missing[node[is_missing]] = child[is_missing], True
-    node, code, child = node[~is_missing], code[~is_missing], child[~is_missing]
+def _parents_and_places(nodes: NodeArrays) -> tuple[Ints, Ints]:
+    """For each node but the root: its parent, and its place among the parent's children."""
+    parent = np.arange(len(nodes.kind), dtype=np.int32).repeat(nodes.n_children)
+    return parent, np.arange(1, len(nodes.kind)) - nodes.first_child[parent]
 
-    is_listed = schema.has_kind(ColumnKind.CATEGORY) | (schema.has_kind(ColumnKind.ORDERED) & (not keeps_order))
-    listed = is_listed[tree.feature[node]]
-    levels = Levels(node[listed], code[listed].astype(np.int32), child[listed].astype(np.int32))
-    tree.kind[levels.node] = Kind.CATEGORY
 
-    node, child = node[~listed], child[~listed]
-    place = coded.first_code[tree.feature[node]] + code[~listed]
-    tree.threshold[node] = np.inf  # stands where all values share a branch, and the other has the missing
-    before = np.flatnonzero((node[1:] == node[:-1]) & (child[1:] != child[:-1]))
-    node = node[before]
-    upper = cut_points(schema, tree.feature[node], coding.highest[place[before]], coded.lowest[place[before + 1]])
-    is_binary = tree.n_children[node] == 2
-    tree.threshold[node] = np.where(is_binary, upper, NO_COLUMN)
-    tree.kind[node[~is_binary]] = Kind.INTERVALS
-    return {"levels": levels, "cuts": Cuts(node[~is_binary], upper[~is_binary])}
+def _routes_of_branches(nodes: NodeArrays, records: Array) -> _CodeRoutes:
+    parent, place = _parents_and_places(nodes)
+    routes = _CodeRoutes(node=parent, code=records["branch"][1:], child=place)
+    return routes.where(records["cut"][parent] == NO_CUT)
+
+
+def _routes_of_groups(inner: Ints, groupings: list[Grouping]) -> tuple[_CodeRoutes, Tests]:
+    routes = _CodeRoutes(
+        node=inner.repeat([len(grouping.code) for grouping in groupings]),
+        code=np.concatenate([grouping.code for grouping in groupings]),
+        child=np.concatenate([grouping.child for grouping in groupings]),
+    )
+    statistic, dof, residual_dof, log_p = np.array([grouping.test for grouping in groupings]).T.copy()
+    return routes, Tests(node=inner, statistic=statistic, dof=dof, residual_dof=residual_dof, log_p=log_p)
+
+
+def _set_intervals(
+    nodes: NodeArrays, routes: _CodeRoutes, table: DiscreteTable, highest: Floats, schema: Schema
+) -> Cuts:
+    """Cut wherever neighbouring codes part ways. A node of two children gets a threshold; the others get `Cuts`."""
+    nodes.threshold[routes.node] = np.inf  # it stands if all values share a branch, and the other has the missing ones
+    place = table.code_offset[nodes.feature[routes.node]] + routes.code
+    is_same_node = routes.node[1:] == routes.node[:-1]
+    below = np.flatnonzero(is_same_node & (routes.child[1:] != routes.child[:-1]))
+    node = routes.node[below]
+    upper = cut_points(schema, nodes.feature[node], highest[place[below]], table.lowest[place[below + 1]])
+    is_binary = nodes.n_children[node] == 2
+    nodes.threshold[node[is_binary]] = upper[is_binary]
+    return Cuts(node=node[~is_binary], upper=upper[~is_binary])
+
+
+def _set_thresholds(nodes: NodeArrays, records: Array, table: DiscreteTable, schema: Schema) -> None:
+    """C4.5's thresholds are values that occur in the table."""
+    node = np.flatnonzero((nodes.n_children > 0) & (records["cut"] != NO_CUT))
+    place = table.code_offset[nodes.feature[node]] + records["cut"][node]
+    observed = table.lowest[place]
+    nodes.threshold[node] = np.where(np.isfinite(observed), observed, short_decimals(observed, table.lowest[place + 1]))
+    if ColumnKind.MONTH in schema.kinds:  # any day of a month goes the way of the month
+        on_months = node[schema.has_kind(ColumnKind.MONTH)[nodes.feature[node]]]
+        nodes.threshold[on_months] = month_ends(nodes.threshold[on_months])
+
+
+def _send_missing_to_heaviest(nodes: NodeArrays) -> None:
+    """For `apply`, which cannot blend. Of children that weigh the same but for rounding, the last one, as in CART."""
+    parent, place = _parents_and_places(nodes)
+    weight = nodes.weighted_n_node_samples
+    lightest_first = np.argsort((weight[1:] / weight[0]).astype(np.float32), kind="stable")
+    nodes.missing_child[parent[lightest_first]] = place[lightest_first]  # for each parent, the last write stands

@@ -1,112 +1,138 @@
 """CHAID (Kass 1980), and its exhaustive form (Biggs, de Ville and Suen 1991)."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from boxwood.data.sample import Sample
 from boxwood.growers.multiway.assembly import Grouping
-from boxwood.growers.multiway.coding import Coded
-from boxwood.growers.multiway.drafts import NO_CUT, Draft
-from boxwood.growers.multiway.grower import Multiway, Work
-from boxwood.growers.multiway.many_valued import class_reliability, group_reliability, spread_at_node
-from boxwood.growers.multiway.merging import Groups, Merging, log_partitions, make_groups, merge_categories
-from boxwood.growers.multiway.tables import Room, between_groups, tabulate
-from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.growers.multiway.bonferroni import NodeCategories, log_multiplier
+from boxwood.growers.multiway.chaid_merging import Merger, MergingRules, make_merger, merge_categories
+from boxwood.growers.multiway.contingency import tabulate
+from boxwood.growers.multiway.discrete_table import DiscreteTable
+from boxwood.growers.multiway.grower import GrowthState, MultiwayGrower
+from boxwood.growers.multiway.many_valued import amount_reliability, class_reliability
+from boxwood.growers.multiway.records import NO_CUT, NodeRows, PartialTree, rows_of
+from boxwood.growers.multiway.significance import Significance
+from boxwood.growers.multiway.workspace import MultiwayWorkspace, code_of
+from boxwood.runtime.arrays import Array, Flags, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 
 TIE = 1e-9  # relative, between logarithms of p-values
 
 
-class Chaid(Multiway):
-    def __init__(
-        self,
-        sample: Sample,
-        max_depth: int | None,
-        max_bins: int,
-        min_rows: int,
-        alpha: float,
-        merging: Merging,
-        threads: int,
-    ) -> None:
-        super().__init__(sample, max_depth, max_bins, threads)
-        self.min_rows, self.alpha, self.merging = max(min_rows, 2 * merging.min_rows), alpha, merging
+class ChaidSettings(NamedTuple):
+    max_depth: int | None
+    max_bins: int
+    min_rows_to_split: int
+    alpha_split: float  # the highest p-value that a split may have
+    merging: MergingRules
+
+
+class ChaidGrower(MultiwayGrower):
+    score_dtype = np.dtype(
+        [
+            ("is_valid", np.bool_),
+            ("statistic", np.float64),
+            ("dof", np.float64),
+            ("residual_dof", np.float64),
+            ("log_p", np.float64),  # after Bonferroni's adjustment, which can take it above 0
+        ],
+        align=True,
+    )
+
+    def __init__(self, sample: Sample, settings: ChaidSettings, threads: int) -> None:
+        super().__init__(sample, settings.max_depth, settings.max_bins, threads)
+        self.merging = settings.merging
+        self.alpha_split = settings.alpha_split
+        self.min_rows_to_split = max(settings.min_rows_to_split, 2 * settings.merging.min_rows)
         # Only neighbours merge in an ordered column, and the Bonferroni multiplier covers those few choices.
-        self.is_many_valued &= ~self.coded.is_ordered
+        self.table.must_beat_chance[self.table.is_ordered] = False
 
-    def splittable(self, nodes: Array) -> Flags:
-        return (nodes["errors"] > 0) & (nodes["end"] - nodes["start"] >= self.min_rows)  # type: ignore[no-any-return]
+    def is_splittable(self, nodes: Array) -> Flags:
+        has_enough_rows: Flags = nodes["end"] - nodes["start"] >= self.min_rows_to_split
+        return (nodes["errors"] > 0) & has_enough_rows
 
-    def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:
-        self._merge(work, node, columns, work.scores, room)
+    def score_columns(self, state: GrowthState, node: int, columns: Ints, workspace: MultiwayWorkspace) -> None:
+        merger = make_merger(self.merging, workspace.contingency)
+        _score_by_merging(self.table, state.tree, node, columns, merger, state.scores, workspace)
 
-    def _merge(self, work: Work, node: int, columns: Ints, scores: Array, room: Room) -> tuple[Groups, int]:
-        groups = make_groups(room.table)
-        count = _score_by_merging(
-            self.coded, work.draft, node, columns, self.is_many_valued, self.merging, scores, room, groups
-        )
-        return groups, count
-
-    def score_all(self, work: Work, node: int) -> None:
-        super().score_all(work, node)
+    def score_node(self, state: GrowthState, node: int) -> None:
+        super().score_node(state, node)
         if self.merging.bonferroni:  # the best of several columns is a multiple comparison too
-            merit = work.scores["merit"]
-            n_tested = np.count_nonzero(work.scores["is_valid"] | self.is_many_valued)
-            merit -= math.log(max(1, int(n_tested)))
+            n_tested = int(np.count_nonzero(state.scores["is_valid"] | self.table.must_beat_chance))
+            log_p = state.scores["log_p"]
+            log_p += math.log(max(n_tested, 1))
 
-    def choose(self, work: Work, node: int) -> bool:
-        merit = np.where(work.scores["is_valid"], work.scores["merit"], -np.inf)
-        best = merit.max()
-        if min(-best, 0) > math.log(self.alpha) or best == -np.inf:
+    def choose_split(self, state: GrowthState, node: int) -> bool:
+        log_p = np.where(state.scores["is_valid"], state.scores["log_p"], np.inf)
+        lowest = log_p.min()
+        if lowest == np.inf or min(lowest, 0) > math.log(self.alpha_split):
             return False
-        record = work.draft.nodes[node]
-        record["column"], record["cut"] = np.argmax(merit >= best - TIE * abs(best)), NO_CUT
+        record = state.tree.nodes[node]
+        record["column"] = np.argmax(log_p <= lowest + TIE * abs(lowest))
+        record["cut"] = NO_CUT
         return True
 
-    def grouping(self, work: Work, node: int) -> Grouping:
-        column, room = work.draft.nodes["column"][node : node + 1].copy(), work.rooms[0]
-        groups, count = self._merge(work, node, column, work.scores.copy(), room)
-        score = work.scores[column[0]]
-        test = score["gain"], score["dof"], score["residual_dof"], min(-score["merit"], 0.0)
-        group = np.unique(groups.best_leader[:count], return_inverse=True)[1]
-        return Grouping(room.keys[0, :count] >> 32, group.astype(np.int64), test)
+    def named_scores(self, score: Record) -> dict[str, float]:
+        test = _test_of(score)
+        return {"chi_square" if self.merging.is_classifier else "F": test.statistic, "log_p": test.log_p}
+
+    def grouping(self, state: GrowthState, node: int) -> Grouping:
+        """Scoring keeps no column's groups, so the chosen column is merged once more."""
+        column = int(state.tree.nodes["column"][node])
+        workspace = state.workspaces[0]
+        merger = make_merger(self.merging, workspace.contingency)
+        spare_scores = state.scores.copy()
+        n_codes = _score_by_merging(self.table, state.tree, node, np.array([column]), merger, spare_scores, workspace)
+        _, child = np.unique(merger.best_leader[:n_codes], return_inverse=True)
+        return Grouping(
+            code=code_of(workspace.keys[:n_codes]), child=child.astype(np.int64), test=_test_of(state.scores[column])
+        )
+
+
+def _test_of(score: Record) -> Significance:
+    return Significance(
+        statistic=float(score["statistic"]),
+        dof=float(score["dof"]),
+        residual_dof=float(score["residual_dof"]),
+        log_p=min(float(score["log_p"]), 0.0),
+    )
 
 
 @kernel
 def _score_by_merging(
-    coded: Coded,
-    draft: Draft,
+    table: DiscreteTable,
+    tree: PartialTree,
     node: int,
     columns: Ints,
-    is_many_valued: Flags,
-    merging: Merging,
+    merger: Merger,
     scores: Array,
-    room: Room,
-    groups: Groups,
+    workspace: MultiwayWorkspace,
 ) -> int:
-    """Returns the number of codes of the last column, whose groups are left in `groups.best_leader`."""
-    record = draft.nodes[node]
-    rows, weights = draft.rows[record.start : record.end], draft.weights[record.start : record.end]
-    count, classifies = 0, coded.n_classes > 0
+    """Returns the number of codes of the last column, whose groups are left in `merger.best_leader`."""
+    own = rows_of(tree, tree.nodes[node])
+    n_codes = 0
     for column in columns:
-        count, has_missing = tabulate(coded, column, rows, weights, True, room)
-        is_ordered, score = coded.is_ordered[column], scores[column]
-        if is_many_valued[column] and not _beats_chance(coded, rows, weights, room.table, count, groups.alive):
+        score = scores[column]
+        n_codes, has_missing = tabulate(table, column, own, True, workspace)
+        if table.must_beat_chance[column] and not _beats_chance(table, own, merger, n_codes):
             score.is_valid = False
             continue
-        n_groups = merge_categories(room.table, count, is_ordered, has_missing, classifies, merging, groups, score)
-        score.is_valid, score.cut = n_groups > 1, NO_CUT
-        if merging.bonferroni and score.is_valid:
-            score.merit -= log_partitions(count, n_groups, is_ordered, has_missing, merging.exhaustive, groups.log_p)
-    return count
+        categories = NodeCategories(size=n_codes, is_ordered=table.is_ordered[column], has_missing=has_missing)
+        n_groups = merge_categories(merger, categories, score)
+        score.is_valid = n_groups > 1
+        if score.is_valid and merger.rules.bonferroni:
+            score.log_p += log_multiplier(categories, n_groups, merger.rules.exhaustive, merger.scratch)
+    return n_codes
 
 
 @inlined
-def _beats_chance(coded: Coded, rows: Ints, weights: Floats, table: Floats, count: int, spare: Ints) -> bool:
+def _beats_chance(table: DiscreteTable, own: NodeRows, merger: Merger, n_categories: int) -> bool:
     """Before any merging. The Bonferroni multiplier alone lets noise through where classes are many."""
-    if coded.n_classes:
-        return class_reliability(table, count) > 0
-    for group in range(count):
-        spare[group] = group
-    _, between, squares = between_groups(table, spare[:count])
-    return between > 0 and group_reliability(table, count, between / squares, spread_at_node(coded, rows, weights)) > 0
+    if table.n_classes:
+        return class_reliability(merger.contingency, n_categories) > 0
+    for category in range(n_categories):
+        merger.groups[category] = category
+    return amount_reliability(table, own, merger.contingency, merger.groups[:n_categories]) > 0

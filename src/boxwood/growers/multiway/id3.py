@@ -1,62 +1,75 @@
-"""ID3 (Quinlan 1986): a branch per value of the column with the highest information gain."""
+"""ID3 (Quinlan 1986): a branch for each value of the column with the highest information gain."""
+
+import numpy as np
 
 from boxwood.data.sample import Sample
-from boxwood.growers.multiway.coding import Coded
-from boxwood.growers.multiway.drafts import NO_CUT, Draft
-from boxwood.growers.multiway.grower import Multiway, Work
+from boxwood.growers.multiway.contingency import WEIGHT, information, tabulate
+from boxwood.growers.multiway.discrete_table import DiscreteTable
+from boxwood.growers.multiway.grower import GrowthState, MultiwayGrower
 from boxwood.growers.multiway.many_valued import class_reliability
-from boxwood.growers.multiway.tables import WEIGHT, Room, information, tabulate
-from boxwood.runtime.arrays import Array, Flags, Ints
+from boxwood.growers.multiway.records import NO_CUT, PartialTree, rows_of
+from boxwood.growers.multiway.workspace import MultiwayWorkspace
+from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import kernel
 
-TIE = 1e-10  # bits
+TIE = 1e-10  # gains closer than this many bits are equal
 
 
-class Id3(Multiway):
-    def __init__(self, sample: Sample, max_depth: int | None, max_bins: int, least_share: float, threads: int) -> None:
+class Id3Grower(MultiwayGrower):
+    score_dtype = np.dtype([("is_valid", np.bool_), ("gain", np.float64)], align=True)
+
+    def __init__(
+        self, sample: Sample, max_depth: int | None, max_bins: int, min_leaf_share: float, threads: int
+    ) -> None:
         super().__init__(sample, max_depth, max_bins, threads)
-        self.least_share = float(least_share)
+        self.min_leaf_share = float(min_leaf_share)
 
-    def score(self, work: Work, node: int, columns: Ints, room: Room) -> None:
-        _score_by_gain(self.coded, work.draft, node, columns, self.is_many_valued, self.least_share, work.scores, room)
+    def score_columns(self, state: GrowthState, node: int, columns: Ints, workspace: MultiwayWorkspace) -> None:
+        _score_by_gain(self.table, state.tree, node, columns, self.min_leaf_share, state.scores, workspace)
 
-    def choose(self, work: Work, node: int) -> bool:
-        return _choose_first_best(work.draft.nodes, node, work.scores)
+    def choose_split(self, state: GrowthState, node: int) -> bool:
+        return _choose_first_best(state.tree.nodes, node, state.scores)
+
+    def named_scores(self, score: Record) -> dict[str, float]:
+        return {"gain": float(score["gain"])}
 
 
 @kernel
 def _score_by_gain(
-    coded: Coded,
-    draft: Draft,
+    table: DiscreteTable,
+    tree: PartialTree,
     node: int,
     columns: Ints,
-    is_many_valued: Flags,
-    least_share: float,
+    min_leaf_share: float,
     scores: Array,
-    room: Room,
+    workspace: MultiwayWorkspace,
 ) -> None:
     """A column used higher up has one value here, so it is not valid again."""
-    record = draft.nodes[node]
-    rows, weights = draft.rows[record.start : record.end], draft.weights[record.start : record.end]
+    record = tree.nodes[node]
+    own = rows_of(tree, record)
+    contingency = workspace.contingency
+    min_leaf_weight = min_leaf_share * tree.nodes[0].weight * (1 - 1e-12)
     for column in columns:
-        count = tabulate(coded, column, rows, weights, False, room)[0]
+        n_groups, _ = tabulate(table, column, own, False, workspace)
         score = scores[column]
-        score.is_valid, score.cut = count > 1, NO_CUT
-        for group in range(count):
-            score.is_valid &= room.table[group, WEIGHT] >= least_share * draft.nodes[0].weight * (1 - 1e-12)
-        score.gain = information(room.table[:count], room.n_ln_n)[0] / record.weight
-        if score.is_valid and is_many_valued[column]:
-            if len(coded.evidence):
-                tabulate(coded, column, rows, weights, True, room)
-            share = class_reliability(room.table, count)
-            score.gain *= share
-            score.is_valid = share > 0
+        score.is_valid = n_groups > 1
+        for group in range(n_groups):
+            score.is_valid &= contingency[group, WEIGHT] >= min_leaf_weight
+        score.gain = information(contingency[:n_groups], workspace.entropy).gain / record.weight
+        if score.is_valid and table.must_beat_chance[column]:
+            if len(table.evidence):
+                tabulate(table, column, own, True, workspace)
+            reliability = class_reliability(contingency, n_groups)
+            score.gain *= reliability
+            score.is_valid = reliability > 0
 
 
 @kernel
 def _choose_first_best(nodes: Array, node: int, scores: Array) -> bool:
-    best = -1.0
+    best_gain = -np.inf
     for column in range(len(scores)):
-        if scores[column].is_valid and scores[column].gain > best + TIE:
-            best, nodes[node].column, nodes[node].cut = scores[column].gain, column, NO_CUT
-    return best > -1
+        if scores[column].is_valid and scores[column].gain > best_gain + TIE:
+            best_gain = scores[column].gain
+            nodes[node].column = column
+            nodes[node].cut = NO_CUT
+    return best_gain > -np.inf

@@ -1,60 +1,62 @@
-"""The test of `association` on a multiway learner's table of a node.
+"""The test of association, on a contingency table.
 
 With a few rows to a category, any column seems to predict the target, and has the highest information gain.
 Columns of few categories are left to the published algorithms.
 """
 
-import numpy as np
-
-from boxwood.data.sample import Sample
-from boxwood.growers.multiway.coding import Coded
-from boxwood.growers.multiway.tables import SUMS, WEIGHT, effective_scale
-from boxwood.runtime.arrays import Flags, Floats, Ints
+from boxwood.growers.multiway.contingency import FIRST_CLASS, WEIGHT, effective_scale
+from boxwood.growers.multiway.discrete_table import DiscreteTable
+from boxwood.growers.multiway.records import NodeRows
+from boxwood.growers.multiway.significance import sums_of_squares
+from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined
 from boxwood.splitting.association import (
-    FEW_CATEGORIES,
     Association,
+    PowerSums,
     Spread,
     reliability,
     spread_of_amounts,
     spread_of_classes,
+    with_row,
 )
-from boxwood.splitting.screening import category_codes
-
-
-def many_valued_columns(sample: Sample) -> Flags:
-    """Ordered categories included."""
-    flags = np.zeros(sample.schema.width, np.bool_)
-    for index, column in sample.schema.others.items():
-        if len(column.levels) > FEW_CATEGORIES:
-            rows_by_category = np.bincount(category_codes(sample.table[:, index]))[1:]
-            flags[index] = np.count_nonzero(rows_by_category) > FEW_CATEGORIES
-    return flags
 
 
 @inlined
-def class_reliability(table: Floats, count: int) -> float:
-    """Of the first `count` groups of a table of evidence. The row after them is overwritten."""
-    class_totals, total, between = table[count, SUMS:], 0.0, 0.0
+def class_reliability(contingency: Floats, n_groups: int) -> float:
+    """The share of the gain that new rows should show, from a table of evidence. It overwrites the line after it."""
+    class_totals = contingency[n_groups, FIRST_CLASS:]
+    total = between = 0.0
     for label in range(len(class_totals)):
         class_totals[label] = 0.0
-        for group in range(count):
-            cell = effective_scale(table, group) * table[group, SUMS + label]
-            class_totals[label] += cell
-            between += cell * table[group, SUMS + label] / table[group, WEIGHT]
+        for group in range(n_groups):
+            cell = contingency[group, FIRST_CLASS + label]
+            effective_cell = effective_scale(contingency, group) * cell
+            class_totals[label] += effective_cell
+            between += effective_cell * cell / contingency[group, WEIGHT]
         total += class_totals[label]
     for label in range(len(class_totals)):
         between -= class_totals[label] ** 2 / total
     spread = spread_of_classes(class_totals)
-    return group_reliability(table, count, between / spread.scatter, spread) if spread.scatter else 0.0
+    if spread.scatter == 0:
+        return 0.0
+    return _reliability(contingency, n_groups, between / spread.scatter, spread)
 
 
 @inlined
-def group_reliability(table: Floats, count: int, explained: float, spread: Spread) -> float:
+def amount_reliability(table: DiscreteTable, node: NodeRows, contingency: Floats, groups: Ints) -> float:
+    """The same for regression. `groups` counts from 0 through all of the table's groups."""
+    squares = sums_of_squares(contingency, groups)
+    if squares.between == 0:
+        return 0.0
+    return _reliability(contingency, len(groups), squares.between / squares.total, _spread_of_targets(table, node))
+
+
+@inlined
+def _reliability(contingency: Floats, n_groups: int, explained: float, spread: Spread) -> float:
     """A group's size is its effective number of rows. In C4.5 that can be below 1, and is then part of a category."""
     rows = categories = singletons = inverse_sizes = 0.0
-    for group in range(count):
-        size = effective_scale(table, group) * table[group, WEIGHT]
+    for group in range(n_groups):
+        size = effective_scale(contingency, group) * contingency[group, WEIGHT]
         rows += size
         categories += min(size, 1.0)
         inverse_sizes += min(size, 1 / size)
@@ -72,14 +74,9 @@ def group_reliability(table: Floats, count: int, explained: float, spread: Sprea
 
 
 @inlined
-def spread_at_node(coded: Coded, rows: Ints, weights: Floats) -> Spread:
-    """Of a regression target."""
-    weight = total = squares = cubes = fourth_powers = 0.0
-    for index in range(len(rows)):
-        difference = coded.target[rows[index]] - coded.target[rows[0]]
-        weight += weights[index]
-        total += weights[index] * difference
-        squares += weights[index] * difference**2
-        cubes += weights[index] * difference**3
-        fourth_powers += weights[index] * difference**4
-    return spread_of_amounts(weight, total, squares, cubes, fourth_powers)
+def _spread_of_targets(table: DiscreteTable, node: NodeRows) -> Spread:
+    origin = table.target[node.rows[0]]
+    sums = PowerSums(weight=0.0, total=0.0, squares=0.0, cubes=0.0, fourth_powers=0.0)
+    for index in range(len(node.rows)):
+        sums = with_row(sums, node.weights[index], table.target[node.rows[index]] - origin)
+    return spread_of_amounts(*sums)

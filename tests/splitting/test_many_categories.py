@@ -18,8 +18,8 @@ from boxwood.splitting.screening import (
     THINLY_FILLED,
     WELL_FILLED,
     column_association,
-    evidence_of,
     screen_categories,
+    screened_rows,
     weighting_of,
 )
 
@@ -54,7 +54,7 @@ def held_out_score(model, X, y):
 
 def evidence_for(y, n_classes=None, weight=None):
     sample = Sample(None, None, y[:, None], weight, n_classes and np.array([n_classes]))
-    return evidence_of(sample, weighting_of(sample))
+    return screened_rows(sample, weighting_of(sample))
 
 
 @pytest.mark.parametrize("model", MODELS, ids=repr)

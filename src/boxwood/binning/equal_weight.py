@@ -6,7 +6,7 @@ import numpy as np
 
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
-from boxwood.sorting.lists import FLAG_BITS, MISSING, NEW_VALUE, DenseLists, Lists
+from boxwood.sorting.lists import FLAG_BITS, MISSING, NEW_VALUE, DenseLists, SortedLists
 
 
 def bin_starts(value_weights: Floats, bins: int) -> Ints:
@@ -34,7 +34,7 @@ def fill_bins(value_weights: Floats, weight_left: float, bins: int, starts: Ints
     return count
 
 
-def bin_lists(lists: Lists, is_category: Flags, max_bins: int, weight: Floats) -> dict[int, Ints]:
+def bin_lists(lists: SortedLists, is_category: Flags, max_bins: int, weight: Floats) -> dict[int, Ints]:
     """Clear the flags within bins. Returns, per binned column, the rows below and above each edge."""
     edges: dict[int, Ints] = {}
     for column, entries, bins, falling in _stretches(lists, is_category, max_bins):
@@ -53,7 +53,7 @@ def bin_lists(lists: Lists, is_category: Flags, max_bins: int, weight: Floats) -
     return edges
 
 
-def _stretches(lists: Lists, is_category: Flags, max_bins: int) -> Iterator[tuple[int, Ints, int, bool]]:
+def _stretches(lists: SortedLists, is_category: Flags, max_bins: int) -> Iterator[tuple[int, Ints, int, bool]]:
     """Column, entries, bins and whether the values fall. A sparse column's zeros are a bin of their own."""
     entries = lists.entries
     if isinstance(lists, DenseLists):

@@ -14,11 +14,11 @@ from boxwood.distributed.histograms.finishing import Finisher
 from boxwood.distributed.histograms.grower import SummedGrower
 from boxwood.distributed.histograms.sums import Question, Sums, Terms, sum_block
 from boxwood.errors import BoxwoodError
-from boxwood.growers.exact.cart import Settings
 from boxwood.growers.histogram.binned import can_be_binned
+from boxwood.growers.parameters import TreeParameters
 from boxwood.pruning.cost_complexity import pruned_at
 from boxwood.runtime.arrays import Flags, Floats, Ints
-from boxwood.splitting.running_sums.choice import power_of_two_near
+from boxwood.runtime.scaling import power_of_two_near
 from boxwood.tree.grafting import grafted, in_level_order
 from boxwood.tree.structure import Tree
 
@@ -30,7 +30,9 @@ WORTH_OF_A_MOVE = 32
 class SpreadLearner:
     """Bound to one table, which it codes once however many trees it grows. `outline` is as for `SummedGrower`."""
 
-    def __init__(self, table: SpreadTable, outline: Sample, settings: Settings, alpha: float, is_forest: bool) -> None:
+    def __init__(
+        self, table: SpreadTable, outline: Sample, settings: TreeParameters, alpha: float, is_forest: bool
+    ) -> None:
         self.table, self.settings, self.alpha = table, settings, alpha
         survey, is_coarse = table.survey, is_forest and can_be_binned(outline, settings)
         agreement = later(agreed, table.sample(), shared(survey), table.n_rows, settings.max_bins, is_forest, is_coarse)

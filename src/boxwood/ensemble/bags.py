@@ -8,7 +8,7 @@ import numpy as np
 from boxwood.data.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import kernel
-from boxwood.splitting.compare import draw
+from boxwood.runtime.random_bits import random_bits
 
 
 class Bags:
@@ -55,7 +55,7 @@ class Bags:
 def _draw_rows(seed: np.uint64, size: int, ends: Floats, counts: Floats) -> None:
     """`ends` are the cumulative chances, or empty if those are equal."""
     for turn in range(size):
-        bits = draw(seed, -2 - turn)
+        bits = random_bits(seed, -2 - turn)
         row, remaining = (
             (np.uint64(0), len(ends))
             if len(ends)

@@ -21,9 +21,9 @@ from boxwood.splitting.association import FEW_CATEGORIES, Association, reliabili
 from boxwood.splitting.screening import (
     category_codes,
     column_association,
-    evidence_of,
     has_many_categories,
     is_well_filled,
+    screened_rows,
     weighting_of,
 )
 
@@ -50,7 +50,7 @@ class Ranker:
 
     def __init__(self, sample: Sample, share_of_table: float | None = None) -> None:
         self.sample, self.can_cross_fit, self.share_of_table = sample, share_of_table is None, share_of_table or 1.0
-        self.evidence = evidence_of(sample, weighting_of(sample))
+        self.evidence = screened_rows(sample, weighting_of(sample))
         self.signal = signal_for(sample)
         self.rows = slice(None) if sample.given_rows is None else np.flatnonzero(sample.given_rows)
 

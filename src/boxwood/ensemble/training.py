@@ -10,9 +10,10 @@ import numpy as np
 from boxwood.data.sample import Sample
 from boxwood.ensemble.bags import Bags
 from boxwood.ensemble.projections import Projections, values_of, with_formulas
-from boxwood.growers.exact.cart import Cart, Settings
+from boxwood.growers.exact.cart import CartLearner
 from boxwood.growers.histogram.binned import BinnedGrower, can_be_binned, signal_for
 from boxwood.growers.histogram.coding import code_sparse, code_table
+from boxwood.growers.parameters import TreeParameters
 from boxwood.runtime.arrays import Ints
 from boxwood.runtime.progress import progress_watcher, watch_progress
 from boxwood.runtime.threads import map_tasks
@@ -27,7 +28,7 @@ class _StoppedError(Exception):
 
 
 def grow_forest(
-    bags: Bags, settings: Settings, seeds: Ints, finish: Callable[[Tree], Tree], threads: int
+    bags: Bags, settings: TreeParameters, seeds: Ints, finish: Callable[[Tree], Tree], threads: int
 ) -> list[Tree]:
     sample = bags.sample
     projections = Projections(sample, settings.oblique, settings.monotone) if settings.oblique else None
@@ -78,7 +79,7 @@ def grow_each(grow: Callable[[int, int], Tree], seeds: Ints, threads: int) -> li
         stop.set()
 
 
-def _binned(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> Grow:
+def _binned(sample: Sample, settings: TreeParameters, threads: int, has_sums: bool) -> Grow:
     signal, max_bins = signal_for(sample), settings.max_bins or 0
     plain: Any = None
     if not isinstance(sample.table, np.ndarray):
@@ -102,16 +103,16 @@ def _widened(bag: Sample, width: int) -> Sample:
     return bag if width == bag.schema.width else replace(bag, schema=replace(bag.schema, width=width, names=None))
 
 
-def _exact(sample: Sample, settings: Settings, threads: int, has_sums: bool) -> Grow:
+def _exact(sample: Sample, settings: TreeParameters, threads: int, has_sums: bool) -> Grow:
     """By the single tree's grower, which takes every criterion, limit and kind of table."""
-    shared = None if has_sums else Cart(sample, settings, threads, reusable=True)
+    shared = None if has_sums else CartLearner(sample, settings, threads, reusable=True)
 
     def grow(_: int, bag: Sample, formulas: list[Formula], seed: int) -> Tree:
         cart = shared
         if cart is None:
             table = np.column_stack((sample.table, values_of(formulas, sample.table)))
             bag = replace(_widened(bag, table.shape[1]), table=table)
-            cart = Cart(replace(bag, weight=sample.weight), settings, 1)
+            cart = CartLearner(replace(bag, weight=sample.weight), settings, 1)
         return cart.reweighted(bag).grow(None if bag.weight is None else bag.weight > 0, 1, seed)
 
     return grow

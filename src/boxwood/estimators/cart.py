@@ -13,7 +13,8 @@ from boxwood.data.sources import is_dask_frame
 from boxwood.errors import BoxwoodError, counted, suggestion
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of, words
-from boxwood.growers.exact.cart import Cart, Settings
+from boxwood.growers.exact.cart import CartLearner
+from boxwood.growers.parameters import TreeParameters
 from boxwood.pruning.cost_complexity import collapse_alphas, pruned_at, pruning_path
 from boxwood.runtime.arrays import Array, Flags, Ints
 from boxwood.splitting.oblique.proposal import ObliqueOptions
@@ -53,7 +54,7 @@ CART_PARAMETERS = """
 class _PrunedAtAlpha:
     """A `Learner` that applies `ccp_alpha` to another's trees."""
 
-    def __init__(self, cart: Cart, alpha: float) -> None:
+    def __init__(self, cart: CartLearner, alpha: float) -> None:
         self.cart, self.alpha = cart, alpha
 
     def grow(self, chosen: Flags | None, threads: int) -> Tree:
@@ -71,14 +72,14 @@ class _Cart(TreeModel):
             return fit_on_dask(self, X, y, sample_weight)
         return super().fit(X, y, sample_weight)
 
-    def settings_for(self, sample: Sample, n_rows: int) -> Settings:
+    def settings_for(self, sample: Sample, n_rows: int) -> TreeParameters:
         settings = cart_settings(self, sample, n_rows)
         if settings.is_random(sample.schema.width):
             return replace(settings, seed=int(check_random_state(self.random_state).randint(2**31 - 1)))
         return settings
 
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
-        cart = Cart(sample, self.settings_for(sample, n_rows), threads, reusable)
+        cart = CartLearner(sample, self.settings_for(sample, n_rows), threads, reusable)
         return _PrunedAtAlpha(cart, self.ccp_alpha) if self.ccp_alpha else cart
 
     def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
@@ -95,8 +96,8 @@ class _Cart(TreeModel):
 _ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
 
 
-def cart_settings(model: Any, sample: Sample, n_rows: int) -> Settings:
-    return Settings(
+def cart_settings(model: Any, sample: Sample, n_rows: int) -> TreeParameters:
+    return TreeParameters(
         criterion=_ALIASES.get(model.criterion, model.criterion),
         random_cuts=model.splitter == "random",
         max_depth=model.max_depth and int(model.max_depth),

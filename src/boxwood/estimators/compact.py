@@ -11,7 +11,7 @@ from boxwood.estimators.cart import SHAPE_PARAMETERS, monotone_directions, obliq
 from boxwood.estimators.model import SHARED_PARAMETERS
 from boxwood.estimators.parameters import PARAMETERS, count_of, words
 from boxwood.growers.compact.learner import Compact, Wishes
-from boxwood.growers.exact.cart import Settings
+from boxwood.growers.parameters import TreeParameters
 from boxwood.pruning.methods import Pruning
 
 _PARAMETERS = """
@@ -43,7 +43,7 @@ class _Compact(TreeModel):
 
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
         is_auto = self.max_leaf_nodes == "auto"
-        settings = Settings(
+        settings = TreeParameters(
             criterion=getattr(self, "criterion", "squared_error"),
             max_depth=self.max_depth and int(self.max_depth),
             min_samples_leaf=count_of(self.min_samples_leaf, n_rows),

@@ -15,8 +15,9 @@ from boxwood.errors import BoxwoodError
 from boxwood.estimators.base import fitted_tree
 from boxwood.estimators.editing import Model, collapse, edited
 from boxwood.estimators.parameters import count_of
-from boxwood.growers.exact.cart import Cart, Settings
+from boxwood.growers.exact.cart import CartLearner
 from boxwood.growers.multiway.grower import MultiwayGrower
+from boxwood.growers.parameters import TreeParameters
 from boxwood.growers.stumps import column_stump, cut_of, stump_at
 from boxwood.pruning.cost_complexity import collapse_alphas
 from boxwood.pruning.node_losses import node_losses
@@ -142,10 +143,10 @@ def _part(sample: Sample, shares: Floats) -> Sample:
     return replace(sample.select(shares > 0), given_rows=given_rows)
 
 
-def _greedy_settings(model: Any, sample: Sample, n_rows: int, part: Sample) -> Settings:
+def _greedy_settings(model: Any, sample: Sample, n_rows: int, part: Sample) -> TreeParameters:
     """For CART on a part of the sample, within the model's limits on the size of a leaf."""
     learner = model.learner(part, n_rows, 1, reusable=True)
-    plain = Settings("squared_error" if sample.n_classes is None else "entropy")
+    plain = TreeParameters("squared_error" if sample.n_classes is None else "entropy")
     least_rows = getattr(model, "min_samples_leaf", math.ceil(getattr(model, "min_cases", 1)))
     return replace(
         getattr(getattr(learner, "cart", learner), "settings", plain),
@@ -193,7 +194,7 @@ def _sizes(
         settings = replace(
             _greedy_settings(model, sample, n_rows, part), max_leaf_nodes=leaves, max_depth=depth, oblique=None
         )
-        tree = Cart(part, settings, 1).grow(None, 1)
+        tree = CartLearner(part, settings, 1).grow(None, 1)
         worths.append(collapse_alphas(tree, tree.gain)[tree.n_children > 0] * tree.weighted_n_node_samples[0])
     owners = np.repeat(np.arange(len(parts)), [len(some) for some in worths])
     best = np.argsort(-np.concatenate(worths), kind="stable")[: leaves - len(parts)]

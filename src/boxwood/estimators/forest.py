@@ -31,7 +31,7 @@ from boxwood.estimators.cart import (
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
 from boxwood.estimators.parameters import PARAMETERS, words
-from boxwood.growers.exact.cart import Settings
+from boxwood.growers.parameters import TreeParameters
 from boxwood.pruning.cost_complexity import pruned_at
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.progress import watch_progress
@@ -111,7 +111,7 @@ class ForestModel(Model):
         seeds: Ints = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_estimators, dtype=np.int64)
         return seeds
 
-    def settings_for(self, sample: Sample, n_rows: int) -> Settings:
+    def settings_for(self, sample: Sample, n_rows: int) -> TreeParameters:
         return cart_settings(self, sample, n_rows)
 
     def reporting(self, n_trees: int) -> AbstractContextManager[None]:

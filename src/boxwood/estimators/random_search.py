@@ -7,7 +7,8 @@ from sklearn.utils import check_random_state
 from boxwood.data.sample import Learner, Sample
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import count_of
-from boxwood.growers.exact.cart import Cart, Settings
+from boxwood.growers.exact.cart import CartLearner
+from boxwood.growers.parameters import TreeParameters
 from boxwood.growers.random_search import RandomSearch
 
 _PARAMETERS = """
@@ -27,7 +28,7 @@ _PARAMETERS = """
 
 class _RandomSearch(TreeModel):
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
-        settings = Settings(
+        settings = TreeParameters(
             criterion="squared_error" if sample.n_classes is None else "gini",
             random_cuts=True,
             max_depth=self.max_depth and int(self.max_depth),
@@ -36,7 +37,7 @@ class _RandomSearch(TreeModel):
             max_features=1,
         )
         seeds = check_random_state(self.random_state).randint(2**31 - 1, size=self.n_trees)
-        return RandomSearch(Cart(sample, settings, threads, reusable=True), seeds)
+        return RandomSearch(CartLearner(sample, settings, threads, reusable=True), seeds)
 
 
 class RandomSearchTreeClassifier(TreeClassifier, _RandomSearch):

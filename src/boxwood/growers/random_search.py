@@ -4,7 +4,7 @@ import threading
 
 import numpy as np
 
-from boxwood.growers.exact.cart import Cart
+from boxwood.growers.exact.cart import CartLearner
 from boxwood.runtime.arrays import Flags, Ints
 from boxwood.runtime.progress import progress_watcher, unwatched
 from boxwood.runtime.threads import run_tasks
@@ -15,7 +15,7 @@ from boxwood.tree.structure import Tree
 class RandomSearch:
     """A `Learner`. `cart` is reusable, and draws one column and one cut at each node."""
 
-    def __init__(self, cart: Cart, seeds: Ints) -> None:
+    def __init__(self, cart: CartLearner, seeds: Ints) -> None:
         self.cart, self.seeds = cart, seeds
 
     def grow(self, chosen: Flags | None, threads: int) -> Tree:

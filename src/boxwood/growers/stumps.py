@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from boxwood.data.sample import Sample
-from boxwood.growers.exact.cart import Cart, Settings
+from boxwood.growers.exact.cart import CartLearner
 from boxwood.growers.multiway.weights import growth_counts
+from boxwood.growers.parameters import TreeParameters
 from boxwood.splitting.screening import UNTESTED
 from boxwood.tree.build import BinarySplit, build_tree, leaf_nodes, set_split
 from boxwood.tree.missing import missing_goes_right
 from boxwood.tree.structure import Kind, Levels, Tree
 
 
-def column_stump(sample: Sample, column: int, settings: Settings, must_beat_chance: bool = True) -> Tree:
+def column_stump(sample: Sample, column: int, settings: TreeParameters, must_beat_chance: bool = True) -> Tree:
     """CART's best split of one column, in a tree that knows only that column."""
     slopes = None if settings.monotone is None else settings.monotone[[column]]
     exact = replace(
@@ -26,7 +27,7 @@ def column_stump(sample: Sample, column: int, settings: Settings, must_beat_chan
         min_impurity_decrease=0,
         monotone=slopes,
     )
-    cart = Cart(replace(sample, table=sample.table[:, [column]], schema=sample.schema.of_one(column)), exact, 1)
+    cart = CartLearner(replace(sample, table=sample.table[:, [column]], schema=sample.schema.of_one(column)), exact, 1)
     if not must_beat_chance:
         cart.screening.free_categories[:] = UNTESTED
     return cart.grow(None, 1)

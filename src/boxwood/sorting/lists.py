@@ -8,15 +8,15 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from boxwood.runtime.arrays import Array, Flags, Ints, Record
-from boxwood.runtime.compiling import inlined, kernel, with_methods
-from boxwood.splitting.records import NO_SPLIT, NODE, ZERO_ROW
+from boxwood.runtime.arrays import Ints, Record
+from boxwood.runtime.compiling import inlined, with_methods
 
 NEW_VALUE = 1  # differs from the entry before it, so a cut may pass between them
 MISSING = 2
 # A node's first entry always starts a value. This in its place says that the column is constant there.
 CONSTANT = 0
 FLAG_BITS = 2
+ZERO_ROW = -1  # as a row: one of a sparse column's unstored zeros
 TILE, FEWEST_FOR_TILES = 256, 24
 
 
@@ -26,7 +26,7 @@ def position(entry: Any) -> Any:
 
 
 @with_methods
-class View(NamedTuple):
+class ColumnSpan(NamedTuple):
     """One column at one node, as places in the list of entries.
 
     Values rise from `begin` to `turn`, and are missing from `missing` to `stop`. Only a sparse column
@@ -54,14 +54,14 @@ class View(NamedTuple):
 
 
 @inlined
-def view_of(entries: Ints, column: Any, begin: Any, stop: Any) -> View:
+def dense_span(entries: Ints, column: Any, begin: Any, stop: Any) -> ColumnSpan:
     """Of a column that lists all of a node's rows."""
     missing = stop
     while entries[np.uint64(missing - 1)] & MISSING:
         missing -= 1
         if missing == begin:
             break
-    return View(column, begin, missing, missing, stop)
+    return ColumnSpan(column, begin, missing, missing, stop)
 
 
 @with_methods
@@ -74,13 +74,13 @@ class DenseLists(NamedTuple):
     def span(self, node: Record) -> tuple[int, int]:
         return 0, len(self.columns)
 
-    def column_at(self, node: Record, cursor: int) -> tuple[View, int]:
+    def column_at(self, node: Record, cursor: int) -> tuple[ColumnSpan, int]:
         """The column at a cursor within `span`, and the next cursor."""
         column = np.int64(self.columns[cursor])
         begin, stop = column * self.n_rows + node.start, column * self.n_rows + node.end
         if self.entries[np.uint64(begin)] == CONSTANT:
-            return View(column, begin, begin, begin, begin), cursor + 1  # type: ignore[arg-type]
-        return view_of(self.entries, column, begin, stop), cursor + 1
+            return ColumnSpan(column, begin, begin, begin, begin), cursor + 1  # type: ignore[arg-type]
+        return dense_span(self.entries, column, begin, stop), cursor + 1
 
     def follow(self, node: Record, left: Record, right: Record, shift: Ints, spare: Ints) -> None:
         for index in range(len(self.columns)):
@@ -105,12 +105,12 @@ class SparseLists(NamedTuple):
     def span(self, node: Record) -> tuple[int, int]:
         return node.first_entry + 0, node.end_entry + 0
 
-    def column_at(self, node: Record, cursor: int) -> tuple[View, int]:
+    def column_at(self, node: Record, cursor: int) -> tuple[ColumnSpan, int]:
         column = (self.entries[cursor] >> 32) // 3
         turn = self.skip(node, cursor, 3 * column)
         missing = self.skip(node, turn, 3 * column + 1)
         stop = self.skip(node, missing, 3 * column + 2)
-        return View(column, cursor, turn, missing, stop), stop
+        return ColumnSpan(column, cursor, turn, missing, stop), stop
 
     def skip(self, node: Record, cursor: int, segment: int) -> int:
         while cursor < node.end_entry and self.entries[np.uint64(cursor)] >> 32 == segment:
@@ -123,7 +123,7 @@ class SparseLists(NamedTuple):
         left.end_entry = right.first_entry = node.first_entry + kept
 
 
-Lists: TypeAlias = DenseLists | SparseLists
+SortedLists: TypeAlias = DenseLists | SparseLists
 
 
 @inlined
@@ -178,29 +178,3 @@ def _deal(
     pending |= -(entry & NEW_VALUE) & 3
     entries[n_left] = spare[n_right] = entry | (pending >> goes_right) & NEW_VALUE
     return n_left + np.uint64(1 - goes_right), n_right + np.uint64(goes_right), pending & 2 - goes_right
-
-
-@kernel
-def follow_splits(lists: Lists, nodes: Array, children: Array, shift: Ints, spare: Ints) -> None:
-    """Bring the lists into line with rows that `divide` has moved by `shift`."""
-    for index in range(len(nodes)):
-        node = nodes[index]
-        if node.column != NO_SPLIT:
-            left, right = children[node.first_child], children[node.first_child + 1]
-            if left.is_open or right.is_open:
-                lists.follow(node, left, right, shift, spare)
-
-
-def keep_rows(lists: Lists, chosen: Flags) -> Lists:
-    """Narrow the lists, in place, to the chosen rows: it is a split whose right child is forgotten."""
-    split, children = np.zeros(1, NODE), np.zeros(2, NODE)
-    kept = np.count_nonzero(chosen)
-    split["end"], children["start"][1], children["is_open"] = len(chosen), kept, True
-    before = np.cumsum(chosen, dtype=np.int32)
-    places = np.arange(len(chosen), dtype=np.int32)
-    shift = np.where(chosen, before - 1 - places, np.int32(kept) - before) << FLAG_BITS
-    is_dense = isinstance(lists, DenseLists)
-    split["end_entry"] = 0 if is_dense else len(lists.entries)
-    spare = np.empty((len(chosen) if is_dense else len(lists.entries)) + 1, lists.entries.dtype)
-    follow_splits(lists, split, children, shift, spare)
-    return lists if is_dense else SparseLists(lists.entries[: children["end_entry"][0]])

@@ -16,7 +16,7 @@ from boxwood.runtime.hashing import FEWEST_ROWS_TO_HASH, number_values
 from boxwood.runtime.matrices import Dense, as_matrix
 from boxwood.runtime.memory import check_room
 from boxwood.runtime.threads import run_tasks, spans
-from boxwood.sorting.lists import FLAG_BITS, MISSING, NEW_VALUE, DenseLists, Lists, SparseLists, position
+from boxwood.sorting.lists import FLAG_BITS, MISSING, NEW_VALUE, DenseLists, SortedLists, SparseLists, position
 
 MISSING_KEY = np.iinfo(np.int64).max
 CELLS_PER_LINE = 8  # columns read together use all of each cache line of a row-major table
@@ -26,7 +26,7 @@ MOST_VALUES_TO_COUNT = 1000
 FEWEST_CELLS_TO_COMPRESS, MOST_DENSITY = 1_000_000, 0.08
 
 
-def sorted_lists(table: Any, threads: int) -> Lists:
+def sorted_lists(table: Any, threads: int) -> SortedLists:
     return dense_lists(table, threads) if isinstance(table, np.ndarray) else sparse_lists(table)
 
 

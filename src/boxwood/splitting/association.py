@@ -19,7 +19,7 @@ SIGNIFICANCE = 3.5
 PRIOR_ROWS = 4
 
 
-class Spread(NamedTuple):
+class TargetSpread(NamedTuple):
     """How a node's targets vary about their mean."""
 
     scatter: float  # the weighted sum of squared distances from the mean
@@ -45,7 +45,7 @@ class Association(NamedTuple):
     singletons: float  # categories with one row
     inverse_sizes: float  # Σ 1 / rows, over the categories
     explained: float  # the share of the scatter that lies between the categories
-    spread: Spread
+    spread: TargetSpread
 
 
 @inlined
@@ -97,7 +97,7 @@ def _chance_limit(association: Association) -> float:
 
 
 @inlined
-def spread_of_classes(weights: Floats) -> Spread:
+def spread_of_classes(weights: Floats) -> TargetSpread:
     """From each class's weight."""
     total = squares = cubes = 0.0
     for label in range(len(weights)):
@@ -108,12 +108,12 @@ def spread_of_classes(weights: Floats) -> Spread:
         cubes += share * share * share
     variance = 1 - squares
     if variance < 1e-9:
-        return Spread(0.0, 1.0, 1.0)
+        return TargetSpread(0.0, 1.0, 1.0)
     # A row of class c lies at a squared distance of 1 − 2 p(c) + Σ p² from the mean.
     fourth_power = variance**2 + 4 * (cubes - squares**2)
     covariance_squares = squares - 2 * cubes + squares**2
     dimensions = variance**2 / covariance_squares if covariance_squares > 1e-12 else 1.0
-    return Spread(total * variance, fourth_power / variance**2, max(dimensions, 1.0))
+    return TargetSpread(total * variance, fourth_power / variance**2, max(dimensions, 1.0))
 
 
 @inlined
@@ -129,18 +129,18 @@ def with_row(sums: PowerSums, weight: float, difference: float) -> PowerSums:
 
 
 @inlined
-def spread_of_amounts(weight: float, total: float, squares: float, cubes: float, fourth_powers: float) -> Spread:
+def spread_of_amounts(weight: float, total: float, squares: float, cubes: float, fourth_powers: float) -> TargetSpread:
     """From the fields of a `PowerSums`."""
     mean = total / weight
     scatter = squares - mean * total
     if scatter <= max(1e-12 * squares, 1e-140):
-        return Spread(0.0, 1.0, 1.0)
+        return TargetSpread(0.0, 1.0, 1.0)
     about_mean = fourth_powers - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**3 * total
-    return Spread(scatter, (about_mean / scatter) * (weight / scatter), 1.0)
+    return TargetSpread(scatter, (about_mean / scatter) * (weight / scatter), 1.0)
 
 
 @kernel
-def association_of(sizes: Floats, weights: Floats, sums: Floats, spread: Spread) -> Association:
+def association_of(sizes: Floats, weights: Floats, sums: Floats, spread: TargetSpread) -> Association:
     """By category, some of which may be empty: its rows, its weight, and a row of weights by class or one sum."""
     rows = categories = singletons = inverse_sizes = between = total_weight = 0.0
     for category in range(len(sizes)):

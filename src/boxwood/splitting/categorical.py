@@ -12,23 +12,14 @@ import numpy as np
 
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
-from boxwood.sorting.lists import NEW_VALUE, DenseLists, View, position
-from boxwood.splitting.category_order import Groups, project, shuffle_half, sort_by_key
-from boxwood.splitting.compare import (
-    BARRED,
-    PERFECT,
-    discounted,
-    draw,
-    grade_split,
-    grade_to_reach,
-    record_split,
-    recorded_view,
-    wins,
-)
+from boxwood.runtime.random_bits import random_bits
+from boxwood.sorting.lists import NEW_VALUE, ColumnSpan, DenseLists, position
+from boxwood.splitting.category_order import CategoryWorkspace, list_random_subset, project_categories, sort_categories
+from boxwood.splitting.compare import FULL_GAIN, NOT_ALLOWED, discounted, is_better, least_winning_gain
 from boxwood.splitting.node_association import node_reliability
-from boxwood.splitting.records import NO_SPLIT, NONE_MISSING, Frame, Side
-from boxwood.splitting.running_sums.base import Criterion
-from boxwood.splitting.screening import THINLY_FILLED, Evidence, credited_share
+from boxwood.splitting.records import NO_SPLIT, NONE_MISSING, NodeTotals, ScanState, record_split, recorded_span
+from boxwood.splitting.running_sums.base import RunningSums, rate_split
+from boxwood.splitting.screening import THINLY_FILLED, ScreenedRows, credited_share
 
 MOST_TO_ENUMERATE = 10
 QUICKER_TO_ENUMERATE = 4
@@ -49,13 +40,13 @@ class Marks(NamedTuple):
 
 @kernel
 def search_categories(
-    criterion: Criterion,
+    criterion: RunningSums,
     lists: DenseLists,
     nodes: Array,
     rules: Record,
     columns: Array,
-    groups: Groups,
-    evidence: Evidence,
+    groups: CategoryWorkspace,
+    evidence: ScreenedRows,
     tally: Floats,
     job: int,
     marks: Marks,
@@ -63,16 +54,16 @@ def search_categories(
     """As `search_thresholds`. A subset is not stored: the job `MARK` finds the winner's again, and applies it."""
     for index in range(1 if job == ONE_COLUMN_EACH else len(nodes)):
         node = nodes[index]
-        if not node.is_open or (job == MARK and (node.column == NO_SPLIT or not node.by_category)):
+        if not node.is_splittable or (job == MARK and (node.column == NO_SPLIT or not node.is_categorical)):
             continue
         frame = criterion.frame(node)
         for cursor in range(1 if job == MARK else len(lists.columns)):
-            view = recorded_view(node) if job == MARK else lists.column_at(node, cursor)[0]
+            view = recorded_span(node) if job == MARK else lists.column_at(node, cursor)[0]
             if job == ONE_COLUMN_EACH:
                 node = nodes[view.column]
             rank = columns[view.column].rank
-            needed = 0.0 if job == MARK else grade_to_reach(node, view.column, rank)
-            if needed > PERFECT:
+            needed = 0.0 if job == MARK else least_winning_gain(node, view.column, rank)
+            if needed > FULL_GAIN:
                 continue
             entries = lists.entries[view.begin : view.stop]
             count = _find_groups(entries, groups.starts)
@@ -88,7 +79,7 @@ def search_categories(
                 share = credited_share(reliable, count, free_categories, rules.random_cuts)
                 # No subset explains more than the categories do apart. The margin is for rounding.
                 most_gain = min(explained + 1e-6, 1.0) if rules.gain_is_scatter else 1.0
-                if discounted(most_gain * PERFECT, share) < needed:
+                if discounted(most_gain * FULL_GAIN, share) < needed:
                     continue
             for group in range(count):
                 criterion.tabulate(frame, entries[starts[group] : starts[group + 1]], groups.sums[group])
@@ -103,12 +94,12 @@ def search_categories(
 
 
 @inlined
-def offer_subset(node: Record, view: View, count: int, grade: float, rank: int) -> bool:
-    if not wins(node, grade, rank << 32):
+def offer_subset(node: Record, view: ColumnSpan, count: int, grade: float, rank: int) -> bool:
+    if not is_better(node, grade, rank << 32):
         return False
     record_split(node, view, grade, rank << 32)
-    node.by_category = True
-    node.below = count - (view.missing < view.stop)
+    node.is_categorical = True
+    node.n_below = count - (view.missing < view.stop)
     return True
 
 
@@ -124,43 +115,43 @@ def _find_groups(entries: Ints, starts: Ints) -> Any:
 
 @inlined
 def best_subset(
-    criterion: Criterion,
-    frame: Frame,
+    criterion: RunningSums,
+    frame: NodeTotals,
     entries: Ints,
-    groups: Groups,
+    groups: CategoryWorkspace,
     count: int,
     node: Record,
     rules: Record,
     column: int,
 ) -> Any:
-    """From the groups' sums. Leaves the subset in `groups.chosen`, and returns its grade.
+    """From the groups' sums. Leaves the subset in `groups.in_best_subset`, and returns its grade.
 
     Every method is a walk in which one category changes sides at a time, so one loop serves them all.
     """
-    order, swept = groups.order[0], groups.swept
+    order, swept = groups.order, groups.is_scanned
     one_dimensional, is_random = criterion.is_one_dimensional(frame), rules.random_cuts
     is_limited = (rules.min_leaf_rows > 1) | (rules.min_leaf_weight > 0) | rules.is_monotone
     order_suffices = one_dimensional & (not is_limited)
     enumerates = (count <= (QUICKER_TO_ENUMERATE if order_suffices else MOST_TO_ENUMERATE)) & (not is_random)
     improves = not (enumerates | order_suffices | is_random)
 
-    overall = BARRED
+    overall = NOT_ALLOWED
     for start in range(1 + RESTARTS * (improves & (count <= MOST_TO_RESTART) & (not one_dimensional))):
         steps = (1 << (count - 1)) - 1 if enumerates else count - 1
         if is_random:
-            steps = shuffle_half(order, count, draw(node.seed, column))
+            steps = list_random_subset(order, count, random_bits(node.seed, column))
         elif not enumerates:
             iterations = 0 if one_dimensional or start else POWER_ITERATIONS
-            project(groups, count, criterion.group_width(frame), start, iterations)
-            sort_by_key(groups, count, 1e-4 * np.sqrt(node.loss / node.weight))
+            project_categories(groups, count, criterion.group_width(frame), start, iterations)
+            sort_categories(groups, count, 1e-4 * np.sqrt(node.loss / node.weight))
         for group in range(count):
             swept[group] = False
-        side, best, best_step = criterion.clear(frame), BARRED, 0
+        side, best, best_step = criterion.clear(frame), NOT_ALLOWED, 0
         for step in range(1, steps + 1):
             side = _switch(
                 criterion, frame, side, entries, groups, _lowest_bit(step) if enumerates else order[step - 1]
             )
-            grade = BARRED if is_random and step < steps else grade_split(criterion, frame, side, node, rules, 0)
+            grade = NOT_ALLOWED if is_random and step < steps else rate_split(criterion, frame, side, node, rules, 0)
             if grade > best:
                 best, best_step = grade, step
         if improves:
@@ -174,17 +165,17 @@ def best_subset(
         if best > overall:
             overall = best
             for group in range(count):
-                groups.chosen[group] = swept[group]
+                groups.in_best_subset[group] = swept[group]
     return overall
 
 
 @inlined
 def _improve(
-    criterion: Criterion,
-    frame: Frame,
-    side: Side,
+    criterion: RunningSums,
+    frame: NodeTotals,
+    side: ScanState,
     entries: Ints,
-    groups: Groups,
+    groups: CategoryWorkspace,
     count: int,
     node: Record,
     rules: Record,
@@ -195,9 +186,9 @@ def _improve(
     attempt, last_gain, undoing = best_step - (count - 1), -1, False
     while attempt <= last_gain + count and attempt < IMPROVING_PASSES * count:
         going_back = attempt < 0
-        group = groups.order[0, count - 1 + attempt] if going_back else attempt % count
+        group = groups.order[count - 1 + attempt] if going_back else attempt % count
         side = _switch(criterion, frame, side, entries, groups, group)
-        grade = BARRED if undoing or going_back else grade_split(criterion, frame, side, node, rules, 0)
+        grade = NOT_ALLOWED if undoing or going_back else rate_split(criterion, frame, side, node, rules, 0)
         if grade > best:
             best, last_gain = grade, attempt
         undoing = not (undoing or going_back or last_gain == attempt)
@@ -206,9 +197,11 @@ def _improve(
 
 
 @inlined
-def _switch(criterion: Criterion, frame: Frame, side: Side, entries: Ints, groups: Groups, group: int) -> Side:
-    sign = 1 - 2 * groups.swept[group]
-    groups.swept[group] = sign > 0
+def _switch(
+    criterion: RunningSums, frame: NodeTotals, side: ScanState, entries: Ints, groups: CategoryWorkspace, group: int
+) -> ScanState:
+    sign = 1 - 2 * groups.is_scanned[group]
+    groups.is_scanned[group] = sign > 0
     members = entries[groups.starts[group] : groups.starts[group + 1]]
     return criterion.move_group(frame, side, members, groups.sums[group], sign)
 
@@ -222,14 +215,16 @@ def _lowest_bit(number: int) -> int:
 
 
 @inlined
-def _mark(rows: Ints, entries: Ints, groups: Groups, count: int, node: Record, view: View, marks: Marks) -> None:
+def _mark(
+    rows: Ints, entries: Ints, groups: CategoryWorkspace, count: int, node: Record, view: ColumnSpan, marks: Marks
+) -> None:
     """The first category's side is the left one."""
     node.missing_child = NONE_MISSING
     for group in range(count):
-        child = groups.chosen[group] != groups.chosen[0]
+        child = groups.in_best_subset[group] != groups.in_best_subset[0]
         for index in range(groups.starts[group], groups.starts[group + 1]):
             marks.goes_right[position(entries[index])] = child
-        if group < node.below:
+        if group < node.n_below:
             level = marks.levels[node.first_level + group]
             level[0], level[1], level[2] = node.id, rows[position(entries[groups.starts[group]])], child
         else:

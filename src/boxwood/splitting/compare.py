@@ -1,8 +1,10 @@
-"""How candidate splits compete, whichever finder proposes them.
+"""How candidate splits are compared, and the one rule for ties.
 
-A gain is rounded to a grade, in steps of 2⁻³³ of the node's loss. The highest grade wins, and among
-equal grades the lowest priority. That order is total, so the winner does not depend on which thread
-or finder came first, and rounding errors, which are far smaller than a step, decide nothing.
+A gain is rounded to a whole number of steps, each 2⁻³³ of the node's loss. The highest rounded gain wins, and among
+equals the lowest tie key. That order is total, so the winner does not depend on which thread or column came first,
+and rounding errors, which are far smaller than a step, decide nothing.
+
+A `node` here is any record with the fields of `ACTIVE_NODE` that the function reads.
 """
 
 import math
@@ -12,91 +14,82 @@ import numpy as np
 
 from boxwood.runtime.arrays import Array, Record
 from boxwood.runtime.compiling import inlined, kernel
-from boxwood.sorting.lists import View
-from boxwood.splitting.records import Frame, Side
-from boxwood.splitting.running_sums.base import Criterion
+from boxwood.runtime.random_bits import random_bits
+from boxwood.splitting.records import ALL_COLUMNS
 
-PERFECT = 2.0**33
-BARRED = -1.0
-# Puts the edges between grades where no simple fraction of the loss falls.
-ROUNDING = 0.3819660112501051
-LAST_PRIORITY = np.iinfo(np.int64).max
-ALL_COLUMNS = np.uint64(np.iinfo(np.uint64).max)
-
-
-@inlined
-def grade_of(node: Record, gain: float) -> Any:
-    return np.floor(gain / node.loss * PERFECT + ROUNDING)
+# The rounded gain of a split that leaves no loss.
+FULL_GAIN = 2.0**33
+# The rounded gain of a split that breaks a constraint. It loses to every other.
+NOT_ALLOWED = -1.0
+# Added before rounding down. It is irrational, so no simple fraction of the loss falls on the edge between two steps.
+ROUNDING_OFFSET = 0.3819660112501051
+# The tie key of a node that has no split yet.
+LAST_TIE_KEY = np.iinfo(np.int64).max
 
 
 @inlined
-def bar_for(node: Record, grade: float) -> Any:
-    """A gain just below every gain of that grade."""
-    return (grade - ROUNDING - 0.1) / PERFECT * node.loss if grade > 0 else -node.loss
+def round_gain(gain: float, node_loss: float) -> Any:
+    return np.floor(gain / node_loss * FULL_GAIN + ROUNDING_OFFSET)
 
 
 @inlined
-def grade_split(criterion: Criterion, frame: Frame, side: Side, node: Record, rules: Record, slope: int) -> Any:
-    """`slope` is 1 if the swept side must predict no more than the rest, -1 if no less, else 0."""
-    if side.rows < rules.min_leaf_rows or frame.rows - side.rows < rules.min_leaf_rows:
-        return BARRED
-    if side.weight < rules.min_leaf_weight or frame.weight - side.weight < rules.min_leaf_weight:
-        return BARRED
-    if rules.is_monotone:
-        swept, rest = criterion.predictions(frame, side)
-        slack = 1e-13 * abs(swept)  # predictions are clipped later, so equal ones can pass
-        low, high = (swept, rest) if swept < rest else (rest, swept)
-        if slope * (swept - rest) > slack or low < node.lower - slack or high > node.upper + slack:
-            return BARRED
-    gain = criterion.gain(frame, side)
+def round_split_gain(gain: float, node_loss: float) -> Any:
+    """From 0 to `FULL_GAIN`, or `NOT_ALLOWED` for the −∞ with which a criterion refuses a split."""
     if gain == -math.inf:
-        return BARRED
-    grade = grade_of(node, gain)
-    return PERFECT if grade > PERFECT else grade if grade > 0 else 0.0
+        return NOT_ALLOWED
+    rounded = round_gain(gain, node_loss)
+    if rounded > FULL_GAIN:
+        return FULL_GAIN
+    return rounded if rounded > 0 else 0.0
 
 
 @inlined
-def discounted(grade: float, share: float) -> Any:
-    """The grade of that share of a gain. A share of 0 bars the split."""
-    return np.floor(grade * share + ROUNDING) if share > 0 and grade != BARRED else BARRED
+def gain_below(rounded_gain: float, node_loss: float) -> Any:
+    """A gain just below all those that round to this one. A scan need only look at cuts that exceed it."""
+    if rounded_gain > 0:
+        return (rounded_gain - ROUNDING_OFFSET - 0.1) / FULL_GAIN * node_loss
+    return -node_loss
 
 
 @inlined
-def wins(node: Record, grade: float, priority: int) -> Any:
-    return grade > node.grade or (grade == node.grade and priority < node.priority)
+def discounted(rounded_gain: float, share: float) -> Any:
+    """That share of a rounded gain. A share of 0 rules the split out."""
+    if share > 0 and rounded_gain != NOT_ALLOWED:
+        return np.floor(rounded_gain * share + ROUNDING_OFFSET)
+    return NOT_ALLOWED
 
 
 @inlined
-def grade_to_reach(node: Record, column: int, rank: int) -> Any:
-    """The least grade with which this column can win. Above `PERFECT` if it is not to be searched."""
-    if node.cutoff != ALL_COLUMNS and draw(node.seed, column) > node.cutoff:
+def threshold_tie_key(rank: int, missing_left: Any, n_below: int) -> Any:
+    """Ties go to the column of lower rank, then to missing values on the right, then to the lower cut."""
+    return (rank << 32) | (missing_left << 31) | n_below
+
+
+@inlined
+def subset_tie_key(rank: int) -> Any:
+    """A category column offers a node only one subset, so its rank alone settles ties."""
+    return rank << 32
+
+
+@inlined
+def is_better(node: Record, rounded_gain: float, tie_key: int) -> Any:
+    """Whether a candidate beats the node's best split so far."""
+    return rounded_gain > node.rounded_gain or (rounded_gain == node.rounded_gain and tie_key < node.tie_key)
+
+
+@inlined
+def least_winning_gain(node: Record, column: int, rank: int) -> Any:
+    """The least rounded gain with which this column can win. It is infinite if the node did not draw the column."""
+    if node.draw_limit != ALL_COLUMNS and random_bits(node.seed, column) > node.draw_limit:
         return math.inf
-    return node.grade + (rank > node.priority >> 32)
-
-
-@inlined
-def record_split(node: Record, view: View, grade: float, priority: int) -> None:
-    node.grade, node.priority = grade, priority
-    node.column, node.begin, node.turn, node.missing, node.stop = view
-
-
-@inlined
-def recorded_view(node: Record) -> View:
-    return View(node.column + 0, node.begin, node.turn, node.missing, node.stop)
-
-
-@inlined
-def draw(seed: Any, salt: Any) -> Any:
-    """64 random bits that depend only on the arguments (the SplitMix64 mixer)."""
-    bits = seed + np.uint64(salt + 1) * np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    best_rank = node.tie_key >> 32
+    return node.rounded_gain + 1 if rank > best_rank else node.rounded_gain
 
 
 @kernel
-def keep_winners(nodes: Array, rivals: Array) -> None:
-    """Merge what another thread found for the same nodes."""
+def keep_best_splits(nodes: Array, copies: Array) -> None:
+    """Merge in the splits that another thread found, for its own copies of the same nodes."""
     for index in range(len(nodes)):
-        if nodes[index].is_open and wins(nodes[index], rivals[index].grade, rivals[index].priority):
-            nodes[index] = rivals[index]
+        copy = copies[index]
+        if nodes[index].is_splittable and is_better(nodes[index], copy.rounded_gain, copy.tie_key):
+            nodes[index] = copy

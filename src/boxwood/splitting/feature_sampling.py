@@ -8,49 +8,50 @@ from boxwood.binning.cut_points import LARGEST
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.matrices import Matrix
-from boxwood.sorting.lists import NEW_VALUE, Lists, View
-from boxwood.splitting.compare import ALL_COLUMNS, PERFECT, draw, grade_to_reach
-from boxwood.splitting.records import ZERO_ROW
-from boxwood.splitting.running_sums.base import Criterion
+from boxwood.runtime.random_bits import random_bits
+from boxwood.sorting.lists import NEW_VALUE, ZERO_ROW, ColumnSpan, SortedLists
+from boxwood.splitting.compare import FULL_GAIN, least_winning_gain
+from boxwood.splitting.records import ALL_COLUMNS
+from boxwood.splitting.running_sums.base import RunningSums
 from boxwood.splitting.screening import THINLY_FILLED
 from boxwood.splitting.sorted_scan import offer_cut
 
 
 @kernel
-def draw_columns(lists: Lists, nodes: Array, columns: Array, wanted: int, tickets: Ints) -> None:
+def draw_columns(lists: SortedLists, nodes: Array, columns: Array, wanted: int, tickets: Ints) -> None:
     """Set each node's `cutoff` so that `wanted` of the columns that vary there draw no more than it.
 
     A column whose categories will most likely fail their test uses up no draw: it would leave the node unsplit.
     """
     for index in range(len(nodes)):
         node = nodes[index]
-        if not node.is_open:
+        if not node.is_splittable:
             continue
         count = 0
         cursor, last = lists.span(node)
         while cursor < last:
             view, cursor = lists.column_at(node, cursor)
-            tickets[count] = draw(node.seed, view.column)
+            tickets[count] = random_bits(node.seed, view.column)
             count += columns[view.column].free_categories != THINLY_FILLED and _varies(lists.entries, view, node)
-        set_cutoff(node, tickets, count, wanted)
+        set_draw_limit(node, tickets, count, wanted)
 
 
 @inlined
-def set_cutoff(node: Record, tickets: Ints, count: int, wanted: int) -> None:
+def set_draw_limit(node: Record, tickets: Ints, count: int, wanted: int) -> None:
     low, high, drawn = np.uint64(0), ALL_COLUMNS, count
     while count > wanted and drawn != wanted and low < high:
-        node.cutoff = low + ((high - low) >> np.uint64(1))
+        node.draw_limit = low + ((high - low) >> np.uint64(1))
         drawn = 0
         for ticket in range(count):
-            drawn += tickets[ticket] <= node.cutoff
+            drawn += tickets[ticket] <= node.draw_limit
         if drawn > wanted:
-            high = node.cutoff
+            high = node.draw_limit
         else:
-            low = node.cutoff + np.uint64(1)
+            low = node.draw_limit + np.uint64(1)
 
 
 @inlined
-def _varies(entries: Ints, view: View, node: Record) -> bool:
+def _varies(entries: Ints, view: ColumnSpan, node: Record) -> bool:
     if view.stop - view.begin < node.end - node.start:
         return view.begin < view.stop
     for index in range(view.begin + 1, view.stop):  # noqa: SIM110 (kernels have no generators)
@@ -61,28 +62,28 @@ def _varies(entries: Ints, view: View, node: Record) -> bool:
 
 @kernel
 def try_random_thresholds(
-    criterion: Criterion, lists: Lists, nodes: Array, rules: Record, columns: Array, table: Matrix
+    criterion: RunningSums, lists: SortedLists, nodes: Array, rules: Record, columns: Array, table: Matrix
 ) -> None:
     """Offer one cut per column, uniform between its ends at the node. Missing rows go to a random side."""
     for index in range(len(nodes)):
         node = nodes[index]
-        if not node.is_open:
+        if not node.is_splittable:
             continue
         frame = criterion.frame(node)
         cursor, last = lists.span(node)
         while cursor < last:
             view, cursor = lists.column_at(node, cursor)
             if (
-                grade_to_reach(node, view.column, columns[view.column].rank) > PERFECT
+                least_winning_gain(node, view.column, columns[view.column].rank) > FULL_GAIN
                 or view.begin == view.stop
                 or view.present(node) == 0
             ):
                 continue
-            bits = draw(draw(node.seed, view.column), view.column)
+            bits = random_bits(random_bits(node.seed, view.column), view.column)
             below = _rows_below(table, lists.entries, criterion.rows, view, node, (bits >> np.uint64(11)) / 2.0**53)
             above, rising = view.present(node) - below, view.turn - view.begin
             # Sweep the side whose rows are all listed; of two such, the smaller.
-            from_above = below > rising or (above < below and view.stop - view.begin == frame.rows)
+            from_above = below > rising or (above < below and view.stop - view.begin == frame.n_rows)
             if not from_above:
                 start, end = view.begin, view.begin + below
             elif below > rising:
@@ -99,7 +100,7 @@ def try_random_thresholds(
 
 
 @inlined
-def _rows_below(table: Matrix, entries: Ints, rows: Ints, view: View, node: Record, share: float) -> Any:
+def _rows_below(table: Matrix, entries: Ints, rows: Ints, view: ColumnSpan, node: Record, share: float) -> Any:
     """How many rows lie at or below the point that is `share` of the way from the least to the greatest."""
     low, high = 0, view.present(node) - 1
     least = _value_at(table, entries, rows, view, node, low)
@@ -118,7 +119,7 @@ def _rows_below(table: Matrix, entries: Ints, rows: Ints, view: View, node: Reco
 
 
 @inlined
-def _nearest_cut(entries: Ints, view: View, node: Record, below: int) -> Any:
+def _nearest_cut(entries: Ints, view: ColumnSpan, node: Record, below: int) -> Any:
     """Within a bin there is no cut: go up to the bin's end or, from the last bin, down to its start."""
     present, rising = view.present(node), view.turn - view.begin
     for step in (1, -1):
@@ -132,6 +133,6 @@ def _nearest_cut(entries: Ints, view: View, node: Record, below: int) -> Any:
 
 
 @inlined
-def _value_at(table: Matrix, entries: Ints, rows: Ints, view: View, node: Record, order: int) -> Any:
+def _value_at(table: Matrix, entries: Ints, rows: Ints, view: ColumnSpan, node: Record, order: int) -> Any:
     row = view.row_at(entries, rows, node, order)
     return 0.0 if row == ZERO_ROW else table.at(row, view.column)

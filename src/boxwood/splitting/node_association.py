@@ -15,16 +15,18 @@ from boxwood.splitting.association import (
     spread_of_classes,
     with_row,
 )
-from boxwood.splitting.screening import Evidence, weight_of
+from boxwood.splitting.screening import ScreenedRows, weight_of
 
 
-def make_tally(evidence: Evidence) -> Floats:
+def make_tally(evidence: ScreenedRows) -> Floats:
     """One thread's weights by class: in a category, and in the node. They are 0 between uses."""
     return np.zeros((2, evidence.n_classes + 16))  # padded, so that two threads share no cache line
 
 
 @inlined
-def node_reliability(evidence: Evidence, rows: Ints, entries: Ints, starts: Ints, tally: Floats) -> tuple[float, float]:
+def node_reliability(
+    evidence: ScreenedRows, rows: Ints, entries: Ints, starts: Ints, tally: Floats
+) -> tuple[float, float]:
     """The highest `reliability` and explained share of any output. Category g's entries begin at `starts[g]`."""
     best = most_explained = 0.0
     for output in range(len(evidence.target)):
@@ -36,7 +38,7 @@ def node_reliability(evidence: Evidence, rows: Ints, entries: Ints, starts: Ints
 
 @inlined
 def _association(
-    evidence: Evidence, target: Floats, rows: Ints, entries: Ints, starts: Ints, tally: Floats
+    evidence: ScreenedRows, target: Floats, rows: Ints, entries: Ints, starts: Ints, tally: Floats
 ) -> Association:
     """The scatter between categories is Σ |sum|² / weight over them, less the same for the whole node."""
     in_category, in_node = tally[0, : evidence.n_classes], tally[1, : evidence.n_classes]
@@ -77,7 +79,7 @@ def _association(
 
 @inlined
 def _add_classes(
-    evidence: Evidence, target: Floats, rows: Ints, members: Ints, in_category: Floats, in_node: Floats
+    evidence: ScreenedRows, target: Floats, rows: Ints, members: Ints, in_category: Floats, in_node: Floats
 ) -> tuple[Any, Any]:
     """Add one category's rows to `in_node`. Returns its weight, and the sum of its classes' squared weights."""
     for index in range(len(members)):

@@ -4,8 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxwood.runtime.arrays import Record
+from boxwood.runtime.compiling import inlined
+from boxwood.sorting.lists import ColumnSpan
+
 # A node being worked on. It owns the positions `start` to `end` of every per-row array.
-NODE = np.dtype(
+ACTIVE_NODE = np.dtype(
     [
         ("id", np.int32),
         ("start", np.int32),
@@ -14,7 +18,7 @@ NODE = np.dtype(
         ("first_entry", np.int32),  # its share of the lists of a sparse table
         ("end_entry", np.int32),
         ("seed", np.uint64),  # follows from the path to the node, so not from the order of work
-        ("cutoff", np.uint64),  # columns that draw more than this are not searched
+        ("draw_limit", np.uint64),  # columns that draw more than this are not searched
         ("lower", np.float64),  # bounds on predictions below it, for monotone constraints
         ("upper", np.float64),
         # What the criterion makes of its rows:
@@ -22,15 +26,15 @@ NODE = np.dtype(
         ("loss", np.float64),  # weight × impurity, in the criterion's units; 0 only if pure
         ("base", np.float64),
         ("offset", np.float64),
-        ("width", np.int32),
-        ("is_open", np.bool_),  # may be split
+        ("n_slots", np.int32),
+        ("is_splittable", np.bool_),  # may be split
         # The best split so far:
-        ("by_category", np.bool_),
+        ("is_categorical", np.bool_),
         ("missing_child", np.int8),
-        ("grade", np.float64),
-        ("priority", np.int64),  # the lower wins among equal grades
+        ("rounded_gain", np.float64),
+        ("tie_key", np.int64),  # the lower wins among equal grades
         ("column", np.int32),
-        ("below", np.int32),  # rows with a value below the cut, or the number of categories
+        ("n_below", np.int32),  # rows with a value below the cut, or the number of categories
         ("begin", np.int64),  # the column's `View`
         ("turn", np.int64),
         ("missing", np.int64),
@@ -43,10 +47,10 @@ NODE = np.dtype(
 )
 
 # What is kept of a node. The cut lies between the values of `low_row` and `high_row`.
-MADE = np.dtype(
+NODE_RECORD = np.dtype(
     [
         ("start", np.int32),
-        ("count", np.int32),
+        ("n_rows", np.int32),
         ("weight", np.float64),
         ("loss", np.float64),
         ("column", np.int32),
@@ -54,20 +58,20 @@ MADE = np.dtype(
         ("low_row", np.int32),
         ("high_row", np.int32),
         ("missing_child", np.int8),
-        ("by_category", np.bool_),
+        ("is_categorical", np.bool_),
     ]
 )
 
 NO_SPLIT = -1  # as `column`
-BY_FORMULA = -2  # as `column`: its rows are marked already
+OBLIQUE_SPLIT = -2  # as `column`: its rows are marked already
 NONE_MISSING = -1  # as `missing_child`
-ZERO_ROW = -1  # as a row: one of a sparse column's unstored zeros
+ALL_COLUMNS = np.uint64(np.iinfo(np.uint64).max)  # as `draw_limit`
 NO_ROW = -2  # as `high_row`: the cut lies above every value, and parts the missing from the rest
 
 
 # When a node may be split, and which splits count. A record reaches a kernel's helpers as one pointer,
 # where a tuple would be spelled out in every call and slow the compiler down.
-RULES = np.dtype(
+SPLIT_RULES = np.dtype(
     [
         ("max_depth", np.int64),
         ("min_rows_to_split", np.int64),
@@ -81,31 +85,42 @@ RULES = np.dtype(
     align=True,
 )
 
-COLUMN = np.dtype(
+COLUMN_INFO = np.dtype(
     [
         ("rank", np.int32),  # the lower wins a tie
         ("n_values", np.int32),  # at most this many distinct ones
-        ("slope", np.int32),  # its monotone constraint
+        ("direction", np.int32),  # its monotone constraint
         ("free_categories", np.int32),  # see `screening.credited_share`
     ]
 )
 
 
-class Frame(NamedTuple):
+class NodeTotals(NamedTuple):
     """A node's totals as plain values, which can stay in registers during a sweep."""
 
-    rows: int
+    n_rows: int
     weight: float
     base: float
     offset: float
     first_slot: int  # in the criterion's `totals`
-    width: int  # how many slots it has
+    n_slots: int  # how many slots it has
 
 
-class Side(NamedTuple):
+class ScanState(NamedTuple):
     """The rows swept so far. The criterion keeps one running sum for them and one for the rest."""
 
     rows: int
     weight: float
     swept: Any
     rest: Any
+
+
+@inlined
+def record_split(node: Record, view: ColumnSpan, grade: float, priority: int) -> None:
+    node.rounded_gain, node.tie_key = grade, priority
+    node.column, node.begin, node.turn, node.missing, node.stop = view
+
+
+@inlined
+def recorded_span(node: Record) -> ColumnSpan:
+    return ColumnSpan(node.column + 0, node.begin, node.turn, node.missing, node.stop)

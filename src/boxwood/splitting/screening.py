@@ -9,11 +9,12 @@ import numpy as np
 from boxwood.data.sample import Sample, are_frequencies
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
+from boxwood.runtime.scaling import power_of_two_near
 from boxwood.splitting.association import (
     FEW_CATEGORIES,
     Association,
     PowerSums,
-    Spread,
+    TargetSpread,
     association_of,
     reliability,
     spread_of_amounts,
@@ -21,7 +22,6 @@ from boxwood.splitting.association import (
     unexplained_share,
     with_row,
 )
-from boxwood.splitting.running_sums.choice import power_of_two_near
 
 FEWEST_ROWS_PER_CATEGORY = 10
 # A column's `free_categories`, by what the whole table shows of it.
@@ -50,7 +50,7 @@ class Screening(NamedTuple):
         return np.flatnonzero(self.free_categories != UNTESTED)
 
 
-class Evidence(NamedTuple):
+class ScreenedRows(NamedTuple):
     """The rows as the test sees them. Class weights and costs play no part."""
 
     target: Floats  # outputs by rows: class numbers, or amounts scaled to lie within ±2
@@ -60,11 +60,11 @@ class Evidence(NamedTuple):
     design_effect: float
 
 
-NO_EVIDENCE = Evidence(np.empty((0, 0)), np.empty(0), n_classes=0, weights_count_rows=True, design_effect=1.0)
+NO_SCREENED_ROWS = ScreenedRows(np.empty((0, 0)), np.empty(0), n_classes=0, weights_count_rows=True, design_effect=1.0)
 
 
 @inlined
-def weight_of(evidence: Evidence, row: Any) -> Any:
+def weight_of(evidence: ScreenedRows, row: Any) -> Any:
     return evidence.weight[row] if len(evidence.weight) else 1.0
 
 
@@ -89,7 +89,7 @@ def screen_categories(sample: Sample, weigh: Callable[[Sample], Weighting], shar
     if not len(candidates):
         return Screening(free_categories, unexplained, Weighting(weight_per_row=None, design_effect=1.0))
     weighting = weigh(sample)
-    evidence = evidence_of(sample, weighting)
+    evidence = screened_rows(sample, weighting)
     for column in candidates:
         codes = category_codes(sample.table[:, column])
         associations = [column_association(codes, target, evidence) for target in evidence.target]
@@ -135,7 +135,7 @@ def scale_free_weighting_of(sample: Sample) -> Weighting:
     return weighting_of(sample)
 
 
-def evidence_of(sample: Sample, weighting: Weighting) -> Evidence:
+def screened_rows(sample: Sample, weighting: Weighting) -> ScreenedRows:
     target = np.array(sample.target.T, np.float64, order="C")
     if sample.n_classes is None:
         target /= np.array([[power_of_two_near(float(np.abs(amounts).max()))] for amounts in target])
@@ -146,7 +146,7 @@ def evidence_of(sample: Sample, weighting: Weighting) -> Evidence:
     else:
         weight = np.maximum(sample.weight / sample.weight.max(), 1e-100)
     n_classes = 0 if sample.n_classes is None else int(sample.n_classes.max())
-    return Evidence(
+    return ScreenedRows(
         target=target,
         weight=weight,
         n_classes=n_classes if n_classes > 2 else 0,
@@ -160,7 +160,7 @@ def category_codes(cells: Array) -> Ints:
     return np.asarray(np.fmax(cells + 1, 0), np.intp)
 
 
-def column_association(codes: Ints, target: Floats, evidence: Evidence) -> Association:
+def column_association(codes: Ints, target: Floats, evidence: ScreenedRows) -> Association:
     count = int(codes.max()) + 1
     sizes, weights, sums = np.zeros(count), np.zeros(count), np.zeros((count, evidence.n_classes or 1))
     spread = _tabulate(codes, target, evidence, sizes, weights, sums)
@@ -170,7 +170,9 @@ def column_association(codes: Ints, target: Floats, evidence: Evidence) -> Assoc
 
 
 @kernel
-def _tabulate(codes: Ints, target: Floats, evidence: Evidence, sizes: Floats, weights: Floats, sums: Floats) -> Spread:
+def _tabulate(
+    codes: Ints, target: Floats, evidence: ScreenedRows, sizes: Floats, weights: Floats, sums: Floats
+) -> TargetSpread:
     """Add each row to its category. Returns the spread of the targets as amounts."""
     powers = PowerSums(0.0, 0.0, 0.0, 0.0, 0.0)
     for row in range(len(codes)):

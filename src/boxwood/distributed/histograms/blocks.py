@@ -7,7 +7,7 @@ import numpy as np
 
 from boxwood.runtime.arrays import Array, Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
-from boxwood.splitting.compare import draw
+from boxwood.runtime.random_bits import random_bits
 
 TILE = 64
 SAMPLE_SEED, FOLD_SEED = 2**32, 2**32 + 1  # beyond any tree's
@@ -32,9 +32,9 @@ def tickets(seed: int, first_row: int, count: int) -> Floats:
 
 @kernel
 def _draw_tickets(seed: np.uint64, first_row: int, drawn: Floats) -> None:
-    stream = draw(seed, -4)
+    stream = random_bits(seed, -4)
     for row in range(len(drawn)):
-        drawn[row] = np.int64(draw(stream, first_row + row) >> np.uint64(11)) / 2.0**53
+        drawn[row] = np.int64(random_bits(stream, first_row + row) >> np.uint64(11)) / 2.0**53
 
 
 class Choice(NamedTuple):

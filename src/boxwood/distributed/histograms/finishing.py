@@ -9,9 +9,10 @@ import numpy as np
 from boxwood.data.sample import Sample
 from boxwood.distributed.histograms.bins import Bins
 from boxwood.distributed.histograms.blocks import Block, Choice, Routes, grouped_rows
-from boxwood.growers.exact.cart import Cart, Origin, Settings
+from boxwood.growers.exact.cart import CartLearner, SubtreeContext
 from boxwood.growers.histogram.binned import BinnedGrower
 from boxwood.growers.histogram.coding import Codes
+from boxwood.growers.parameters import TreeParameters
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.splitting.screening import Screening
 from boxwood.tree.structure import Tree
@@ -49,7 +50,7 @@ def joined(parts: list[Rows]) -> Rows:
 
 class Finisher(NamedTuple):
     outline: Sample
-    settings: Settings
+    settings: TreeParameters
     bins: Bins
     forest_bins: Codes | None  # if the forests' own grower is to be used
     screening: Screening
@@ -71,5 +72,7 @@ class Finisher(NamedTuple):
             table, edges = self.forest_bins._replace(codes=rows.codes.T).for_kernels()
             return BinnedGrower(sample, settings).grow(table, edges, sample, int(node["seed"]))
         bounds = float(node["lower"]) * self.value_unit, float(node["upper"]) * self.value_unit
-        origin = Origin(self.ranks, int(node["seed"]), bounds, self.bins.edges(), self.screening)
-        return Cart(replace(sample, table=self.bins.decode(rows.codes)), settings, 1, origin=origin).grow(None, 1)
+        origin = SubtreeContext(self.ranks, int(node["seed"]), bounds, self.bins.edges(), self.screening)
+        return CartLearner(replace(sample, table=self.bins.decode(rows.codes)), settings, 1, origin=origin).grow(
+            None, 1
+        )

@@ -6,20 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.criteria.base import LEAST_LOSS
 from boxwood.data.sample import Sample
 from boxwood.distributed.histograms.bins import Bins
 from boxwood.distributed.histograms.blocks import UNWANTED, Routes
 from boxwood.distributed.histograms.search import Table, draw_among, link_all, open_summed, search_table
 from boxwood.distributed.histograms.sums import COUNT, SUM, WEIGHT, Question, Sums, Terms
 from boxwood.errors import BoxwoodError
-from boxwood.growers.exact.cart import Settings, columns_for, rules_for, tree_of
+from boxwood.growers.batches import BatchGrower
+from boxwood.growers.exact.cart import tree_of
 from boxwood.growers.exact.partition import narrow_bounds
-from boxwood.growers.exact.rounds import Rounds
+from boxwood.growers.parameters import TreeParameters, column_info_for, split_rules_for
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.splitting.association import association_of, reliability, spread_of_amounts, spread_of_classes
-from boxwood.splitting.category_order import make_groups
-from boxwood.splitting.records import NO_ROW, NO_SPLIT, NODE, NONE_MISSING
-from boxwood.splitting.running_sums.base import LEAST_LOSS, Criterion
+from boxwood.splitting.category_order import category_workspace
+from boxwood.splitting.records import ACTIVE_NODE, NO_ROW, NO_SPLIT, NONE_MISSING
+from boxwood.splitting.running_sums.base import RunningSums
 from boxwood.splitting.running_sums.choice import scoring_for
 from boxwood.splitting.screening import THINLY_FILLED, Screening
 from boxwood.tree.structure import ClassTotals, Tree
@@ -37,7 +39,7 @@ class _Cut(NamedTuple):
     pivots: Floats
 
 
-class SummedGrower(Rounds):
+class SummedGrower(BatchGrower):
     """`outline` is a sample with one row per class, or the two ends of a regression target.
 
     `ask` totals the answers of all blocks. A node for which `is_left` says so, given its rows and its depth, is not
@@ -47,7 +49,7 @@ class SummedGrower(Rounds):
     def __init__(
         self,
         outline: Sample,
-        settings: Settings,
+        settings: TreeParameters,
         bins: Bins,
         screening: Screening,
         terms: Terms,
@@ -58,13 +60,13 @@ class SummedGrower(Rounds):
         self.bins, self.screening = Bins._make(map(np.array, bins)), screening
         self.cuts: dict[int, _Cut] = {}
         self.totals: list[Floats] = []
-        self.left = np.empty(0, NODE)
+        self.left = np.empty(0, ACTIVE_NODE)
         emphasis = outline.emphasis()
         emphasis = np.ones(max(terms.n_classes, 1)) if emphasis is None else emphasis[0]
         self.emphasis = emphasis / emphasis.max()
         scoring = scoring_for(settings.criterion, outline.target, outline.n_classes, None, None)
         self.scoring = scoring._replace(weight_unit=terms.weight_unit * emphasis.max())
-        self.groups = make_groups(bins.most_codes, scoring.group_width)
+        self.groups = category_workspace(bins.most_codes, scoring.group_width)
         self.sides = [np.zeros(bins.most_codes, np.bool_)]  # the leaves'
         self.split_nodes: list[int] = []
 
@@ -75,36 +77,36 @@ class SummedGrower(Rounds):
             raise BoxwoodError("A tree drew no rows. Raise max_samples.")
         self.root_pivot = self._means(total, pivot)
         self.weight = float(self._class_weights(total).sum())
-        rules = rules_for(settings, self.weight, scoring.impurity_unit, n_rows)
-        super().__init__(n_rows, 1, rules, columns_for(settings, screening), settings.max_leaf_nodes)
+        rules = split_rules_for(settings, self.weight, scoring.impurity_unit, n_rows)
+        super().__init__(n_rows, 1, rules, column_info_for(settings, screening), settings.max_leaf_nodes)
 
     def tree(self) -> Tree:
         """Without what is to grow below the nodes in `left`."""
         grown, totals = self.grow(), ClassTotals()
         self.routes_to_left = self._routes(self.left["id"])
         if self.terms.n_classes:
-            weights = np.concatenate(self.totals)[:, WEIGHT:] * (grown.made["column"] == NO_SPLIT)[:, None]
+            weights = np.concatenate(self.totals)[:, WEIGHT:] * (grown.records["column"] == NO_SPLIT)[:, None]
             node, slot = np.array(np.nonzero(weights), np.int32)
             totals = ClassTotals(node, slot, weights[node, slot] * self.terms.weight_unit)
         by_code = replace(self.outline, table=self.bins.by_code())
         return tree_of(grown, by_code, self.scoring, totals, self.settings, self.bins.edges(), 1)
 
     def _root(self) -> Array:
-        root = np.zeros(1, NODE)
+        root = np.zeros(1, ACTIVE_NODE)
         root["seed"], root["lower"], root["upper"] = self.settings.seed or 0, -np.inf, np.inf
-        self.made["column"][0] = NO_SPLIT
+        self.records["column"][0] = NO_SPLIT
         self._settle(root[:0], root, self.root_pivot, np.ones(1, np.bool_))
         return root
 
     def _split(self, nodes: Array) -> Array:
         nodes = nodes[nodes["column"] != NO_SPLIT]
-        children = np.zeros(2 * len(nodes), NODE)
+        children = np.zeros(2 * len(nodes), ACTIVE_NODE)
         if not len(nodes):
             return children
         cuts = [self.cuts.pop(node) for node in nodes["id"].tolist()]
         first_id, nodes["first_child"] = self._make_room(len(children)), 2 * np.arange(len(nodes))
-        self.made["column"][first_id:] = NO_SPLIT
-        link_all(nodes, children, first_id, self.made)
+        self.records["column"][first_id:] = NO_SPLIT
+        link_all(nodes, children, first_id, self.records)
         for node, cut in zip(nodes, cuts, strict=True):
             self._record(int(node["id"]), cut)
 
@@ -117,21 +119,21 @@ class SummedGrower(Rounds):
             nodes["first_child"] = 2 * (np.arange(len(nodes)) - first)
             batch = slice(2 * first, 2 * end)
             self._settle(nodes[first:end], children[batch], pivots[batch], is_searched[batch])
-        self.left = np.concatenate((self.left, children[children["is_open"] & ~is_searched]), dtype=NODE)
+        self.left = np.concatenate((self.left, children[children["is_splittable"] & ~is_searched]), dtype=ACTIVE_NODE)
         return children
 
     def _record(self, node: int, cut: _Cut) -> None:
         self.split_nodes.append(node)
         self.sides.append(cut.sides)
-        record, goes_right = self.made[node], cut.sides[cut.codes]
-        if record["by_category"]:
+        record, goes_right = self.records[node], cut.sides[cut.codes]
+        if record["is_categorical"]:
             self.levels.append(np.column_stack((np.full(len(cut.codes), node), cut.codes, goes_right)).astype(np.int32))
         else:
             record["low_row"] = cut.codes[~goes_right][-1]
             record["high_row"] = cut.codes[goes_right][0] if goes_right.any() else NO_ROW
 
     def _routes(self, wanted: Ints) -> Routes:
-        made = self.made[: self.n_nodes]
+        made = self.records[: self.n_nodes]
         splits = made["column"] != NO_SPLIT
         first_side, slot = np.zeros(len(made), np.uint32), np.full(len(made), UNWANTED, np.int32)
         first_side[self.split_nodes] = np.cumsum([len(sides) for sides in self.sides])[:-1]
@@ -160,13 +162,13 @@ class SummedGrower(Rounds):
         stand_ins = target[:, None], self.outline.n_classes, weights[owner, labels]
         criterion = scoring_for(self.settings.criterion, *stand_ins, None, is_scaled=True).criterion
         spans = np.searchsorted(owner, np.arange(len(nodes) + 1))
-        nodes["start"], nodes["end"], nodes["width"] = spans[:-1], spans[1:], self.scoring.width
+        nodes["start"], nodes["end"], nodes["n_slots"] = spans[:-1], spans[1:], self.scoring.n_slots
         counts = sums.totals[:, COUNT].astype(np.int64)
-        open_summed(criterion, nodes, counts, np.array(losses), self.rules, self.made, self.values)
+        open_summed(criterion, nodes, counts, np.array(losses), self.rules, self.records, self.values)
         if self.rules["is_monotone"]:
-            narrow_bounds(parents, nodes, self.columns, self.made, self.values)
+            narrow_bounds(parents, nodes, self.columns, self.records, self.values)
         for index, cells in zip(np.flatnonzero(is_searched).tolist(), sums.tables, strict=True):
-            if nodes["is_open"][index]:
+            if nodes["is_splittable"][index]:
                 table = self._table(
                     cells, sums.totals[index], sums.moments[index], labels[spans[index] : spans[index + 1]]
                 )
@@ -206,7 +208,7 @@ class SummedGrower(Rounds):
             reliabilities[column] = reliability(association, weighting.design_effect)
         return reliabilities
 
-    def _search(self, criterion: Criterion, node: Array, table: Table, mean: float) -> None:
+    def _search(self, criterion: RunningSums, node: Array, table: Table, mean: float) -> None:
         """`node` is an array of one."""
         bins, width, subset = self.bins, len(self.columns), np.empty(self.bins.most_codes, np.bool_)
         varying = np.flatnonzero(np.add.reduceat(table.cells[:, COUNT] > 0, bins.starts[:-1], dtype=np.intp) > 1)
@@ -230,11 +232,11 @@ class SummedGrower(Rounds):
         own = slice(*self.bins.starts[node["column"] :][:2])
         counts, gap = table.cells[own, COUNT], int(self.bins.has_missing[node["column"]])
         codes, sides = np.flatnonzero(counts[gap:]) + gap, np.zeros(len(counts), np.bool_)
-        if node["by_category"]:
+        if node["is_categorical"]:
             sides[codes] = subset[: len(codes)]
             node["missing_child"] = subset[len(codes)] if gap and counts[0] else NONE_MISSING
         else:
-            sides[codes] = np.cumsum(counts[codes]) > node["below"]
+            sides[codes] = np.cumsum(counts[codes]) > node["n_below"]
         sides[:gap] = node["missing_child"] == 1
         weights = np.bincount(sides, table.cells[own, WEIGHT:].sum(axis=1))
         return _Cut(codes, sides, np.bincount(sides, counts), mean + np.bincount(sides, table.residuals[own]) / weights)

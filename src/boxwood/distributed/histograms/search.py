@@ -12,13 +12,14 @@ from boxwood.distributed.histograms.sums import COUNT, WEIGHT
 from boxwood.growers.exact.partition import link_children, record_leaf
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
-from boxwood.sorting.lists import View
+from boxwood.runtime.random_bits import random_bits
+from boxwood.sorting.lists import ColumnSpan
 from boxwood.splitting.categorical import best_subset, offer_subset
-from boxwood.splitting.category_order import Groups
-from boxwood.splitting.compare import PERFECT, discounted, draw, grade_to_reach
-from boxwood.splitting.feature_sampling import set_cutoff
-from boxwood.splitting.records import Frame
-from boxwood.splitting.running_sums.base import Criterion
+from boxwood.splitting.category_order import CategoryWorkspace
+from boxwood.splitting.compare import FULL_GAIN, discounted, least_winning_gain
+from boxwood.splitting.feature_sampling import set_draw_limit
+from boxwood.splitting.records import NodeTotals
+from boxwood.splitting.running_sums.base import RunningSums
 from boxwood.splitting.screening import credited_share
 from boxwood.splitting.sorted_scan import offer_cut
 
@@ -41,7 +42,7 @@ def link_all(nodes: Array, children: Array, first_id: int, made: Array) -> None:
 
 @kernel
 def open_summed(
-    criterion: Criterion, nodes: Array, counts: Ints, losses: Floats, rules: Record, made: Array, values: Floats
+    criterion: RunningSums, nodes: Array, counts: Ints, losses: Floats, rules: Record, made: Array, values: Floats
 ) -> None:
     """Each node comes with the span of its stand-ins. `losses` are what those cannot show: the spread about a mean."""
     for index in range(len(nodes)):
@@ -55,20 +56,20 @@ def open_summed(
 @kernel
 def draw_among(node: Record, varying: Ints, wanted: int, tickets: Ints) -> None:
     for index in range(len(varying)):
-        tickets[index] = draw(node.seed, varying[index])
-    set_cutoff(node, tickets, len(varying), wanted)
+        tickets[index] = random_bits(node.seed, varying[index])
+    set_draw_limit(node, tickets, len(varying), wanted)
 
 
 @kernel
 def search_table(
-    criterion: Criterion,
+    criterion: RunningSums,
     node: Record,
     table: Table,
     bins: Bins,
     tried: Ints,
     rules: Record,
     columns: Array,
-    groups: Groups,
+    groups: CategoryWorkspace,
     subset: Flags,
 ) -> None:
     """If a category column wins, `subset` has the child of each of its bins that has rows, missing values last."""
@@ -76,20 +77,20 @@ def search_table(
     for index in range(len(tried)):
         column = tried[index]
         rank, first = columns[column].rank, bins.starts[column]
-        if grade_to_reach(node, column, rank) > PERFECT:
+        if least_winning_gain(node, column, rank) > FULL_GAIN:
             continue
         gap = np.int64(bins.has_missing[column])
         count = _gather(criterion, frame, node, table, first, bins.starts[column + 1] - first, gap, groups)
-        present = frame.rows - gap * np.int64(table.cells[first, COUNT])
-        view = View(column, 0, present, present, frame.rows)  # type: ignore[arg-type]
+        present = frame.n_rows - gap * np.int64(table.cells[first, COUNT])
+        view = ColumnSpan(column, 0, present, present, frame.n_rows)  # type: ignore[arg-type]
         if bins.is_category[column]:
             grade = best_subset(criterion, frame, entries, groups, count, node, rules, column)
             share = credited_share(table.reliabilities[column], count, columns[column].free_categories, False)
             if offer_subset(node, view, count, discounted(grade, share), rank):
                 for group in range(count):
-                    subset[group] = groups.chosen[group] != groups.chosen[0]
+                    subset[group] = groups.in_best_subset[group] != groups.in_best_subset[0]
             continue
-        for with_missing in range(1 + (present < frame.rows)):
+        for with_missing in range(1 + (present < frame.n_rows)):
             side = criterion.clear(frame)
             for step in range(count - 1):
                 group = (step - with_missing) % count
@@ -100,7 +101,14 @@ def search_table(
 
 @inlined
 def _gather(
-    criterion: Criterion, frame: Frame, node: Record, table: Table, first: int, size: int, gap: Any, groups: Groups
+    criterion: RunningSums,
+    frame: NodeTotals,
+    node: Record,
+    table: Table,
+    first: int,
+    size: int,
+    gap: Any,
+    groups: CategoryWorkspace,
 ) -> int:
     """Make a group of each bin that has rows, missing values last."""
     count = groups.starts[0] = 0
@@ -108,7 +116,7 @@ def _gather(
         place = first + (step + gap) % size
         cell, sums = table.cells[place], groups.sums[count]
         if cell[COUNT]:
-            for slot in range(frame.width + 1):
+            for slot in range(frame.n_slots + 1):
                 sums[slot] = 0.0
             for stand_in in range(len(table.labels)):
                 slot, amount = criterion.contribution(frame, node.start + stand_in, 0)

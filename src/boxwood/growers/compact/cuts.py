@@ -12,7 +12,7 @@ import numpy as np
 from boxwood.growers.compact.records import COLUMNS_AT_ONCE, MISSING_BIN, NO_FORMULA, Desk, Field, Room
 from boxwood.runtime.arrays import Ints, Record
 from boxwood.runtime.compiling import inlined
-from boxwood.splitting.category_order import project, sort_by_key
+from boxwood.splitting.category_order import project_categories, sort_categories
 from boxwood.splitting.running_sums.logs import weighted_log
 from boxwood.tree.missing import missing_goes_right
 
@@ -50,12 +50,14 @@ def find_condition(
         freedom = goal.split_price
         if about.is_category:
             freedom += goal.level_price * about.per_level * count * min(1.0, about.noise / knot.variance)
-            project(desk.groups, count, question.width, salt * (question.width > 2), 2 * (question.width > 2))
-            sort_by_key(desk.groups, count, 1e-6)
+            project_categories(
+                desk.groups, count, question.width, salt * (question.width > 2), 2 * (question.width > 2)
+            )
+            sort_categories(desk.groups, count, 1e-6)
         # Missing values of an ordered column are tried last, and then first.
         has_missing = desk.group_bins[0] == MISSING_BIN and not about.is_category
         for place in range(count):
-            desk.order[place] = desk.groups.order[0, place] if about.is_category else place
+            desk.order[place] = desk.groups.order[place] if about.is_category else place
         desk.order[count] = 0
         price = freedom * knot.variance
         for first in range(has_missing, -1, -1):

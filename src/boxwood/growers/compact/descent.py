@@ -9,7 +9,7 @@ from boxwood.growers.compact.cuts import ENTROPY_SCALE, Question, find_condition
 from boxwood.growers.compact.records import LEAF, Desk, Field, Room, side_of
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import inlined
-from boxwood.splitting.compare import draw
+from boxwood.runtime.random_bits import random_bits
 from boxwood.splitting.running_sums.logs import weighted_log
 
 
@@ -39,7 +39,7 @@ def descend(field: Field, room: Room, desk: Desk, goal: Record, root: int, free:
             knot.column = LEAF
             continue
         if splits_left > 0 if is_new else plan.refits:
-            seed = draw(plan.seed, node - root)
+            seed = random_bits(plan.seed, node - root)
             n_candidates = _draw_candidates(
                 field, desk, knot, plan.root_share if node == root else plan.column_share, seed
             )
@@ -89,7 +89,7 @@ def _draw_candidates(field: Field, desk: Desk, knot: Record, share: float, seed:
     for index in range(width):
         column = index + first - width * (index + first >= width)
         desk.candidates[count] = column
-        count += (draw(seed, column) >> np.uint64(11) < share * 2.0**53) | (column == knot.column) | (index == 0)
+        count += (random_bits(seed, column) >> np.uint64(11) < share * 2.0**53) | (column == knot.column) | (index == 0)
     return count
 
 

@@ -14,7 +14,8 @@ from boxwood.growers.compact.oblique import MOST_ROWS, SlantedSearch
 from boxwood.growers.compact.records import DEEPEST, GOAL, Draft
 from boxwood.growers.compact.search import Search, sample_of
 from boxwood.growers.compact.sizing import Curve, size_curve
-from boxwood.growers.exact.cart import Cart, Settings
+from boxwood.growers.exact.cart import CartLearner
+from boxwood.growers.parameters import TreeParameters
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.progress import unwatched
 from boxwood.splitting.screening import THINLY_FILLED, Screening, screen_categories, weighting_of
@@ -43,7 +44,7 @@ ENOUGH_HELD_OUT = 15_000
 class Wishes:
     """`settings` has the criterion and the limits. With `folds`, validation chooses the size."""
 
-    settings: Settings
+    settings: TreeParameters
     effort: float
     seed: int
     prior_rows: float
@@ -58,7 +59,7 @@ class Compact:
         self.sample, self.wishes = sample, wishes
 
     @property
-    def settings(self) -> Settings:
+    def settings(self) -> TreeParameters:
         return self.wishes.settings
 
     def grow(self, chosen: Flags | None, threads: int) -> Tree:
@@ -124,7 +125,7 @@ class _Fit:
 
     def _greedy(self, **changes: object) -> Tree:
         with unwatched():
-            return Cart(self.sample, replace(self.settings, **changes), self.threads).grow(None, self.threads)  # type: ignore[arg-type]
+            return CartLearner(self.sample, replace(self.settings, **changes), self.threads).grow(None, self.threads)  # type: ignore[arg-type]
 
     def _goal(self) -> Record:
         goal, settings = np.zeros(1, GOAL)[0], self.settings

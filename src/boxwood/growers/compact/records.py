@@ -6,7 +6,7 @@ import numpy as np
 
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.compiling import inlined
-from boxwood.splitting.category_order import Groups, make_groups
+from boxwood.splitting.category_order import CategoryWorkspace, category_workspace
 
 LEAF = -1  # as a knot's `column`
 NO_FORMULA = -1
@@ -120,7 +120,7 @@ class Desk(NamedTuple):
     weight: Floats
     candidates: Ints
     cells: Floats  # all zero between uses
-    groups: Groups
+    groups: CategoryWorkspace
     group_bins: Ints
     order: Ints
     sides: Floats  # the node's sums, and those of the swept side
@@ -150,7 +150,7 @@ def make_room(field: Field, width: int, words: int, budget: int) -> tuple[Room, 
         np.empty(n_rows),
         np.empty(len(field.columns) + COLUMNS_AT_ONCE, np.int32),
         np.zeros((COLUMNS_AT_ONCE, bins * (width + 2) + 8)),
-        make_groups(bins, width + 1),
+        category_workspace(bins, width + 1),
         np.empty(bins + 1, np.uint32),
         np.empty(bins + 2, np.uint32),
         np.empty((2, width + 16)),

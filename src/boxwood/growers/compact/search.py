@@ -12,8 +12,9 @@ from boxwood.growers.compact.trials import KEEP, REGROW, REGROWTH, Orders, impro
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.progress import progress_watcher
+from boxwood.runtime.random_bits import random_bits
 from boxwood.runtime.threads import map_tasks
-from boxwood.splitting.compare import ROUNDING, draw
+from boxwood.splitting.compare import ROUNDING_OFFSET
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -81,7 +82,7 @@ class Search:
     def ranked(self, drafts: Sequence[Draft]) -> list[Draft]:
         """Of equals, the smaller and then the earlier comes first."""
         step = 1000 * self.goal["tolerance"]
-        return sorted(drafts, key=lambda draft: (int(draft.total / step + ROUNDING), draft.n_leaves))
+        return sorted(drafts, key=lambda draft: (int(draft.total / step + ROUNDING_OFFSET), draft.n_leaves))
 
     def answers(self, worker: int, draft: Draft, rows: Ints) -> Floats:
         """Each row's class or amount."""
@@ -138,7 +139,7 @@ def sample_of(rows: Ints, size: float, seed: int = 0) -> Ints:
         return rows
     # One from each of `size` equal stretches, so a table sorted by class is sampled evenly.
     count = int(size)
-    offsets = draw(np.full(count, seed * 7919, np.uint64), np.arange(count, dtype=np.uint64)) / 2.0**64
+    offsets = random_bits(np.full(count, seed * 7919, np.uint64), np.arange(count, dtype=np.uint64)) / 2.0**64
     ends = np.arange(count + 1) * len(rows) // count
     return np.asarray(rows[ends[:-1] + (offsets * (np.diff(ends) - 1e-6)).astype(np.intp)])
 

@@ -11,7 +11,7 @@ from boxwood.growers.compact.knapsack import prune_to
 from boxwood.growers.compact.records import LEAF, Desk, Field, Room, copy_subtree
 from boxwood.runtime.arrays import Record
 from boxwood.runtime.compiling import inlined, kernel
-from boxwood.splitting.compare import draw
+from boxwood.runtime.random_bits import random_bits
 
 # How a trial begins. It is then grown past its budget, pruned, and refitted in turn.
 KEEP = 0  # as it is
@@ -51,12 +51,12 @@ def improve(field: Field, room: Room, desk: Desk, goal: Record, n_rows: int, n_k
     while count:
         count -= 1
         node, mark = pending[count], used
-        knot, seed = knots[node], draw(seed, 0)
+        knot, seed = knots[node], random_bits(seed, 0)
         if mark + 2 * orders.budget > trial:
             break
         tries = orders.tries * (1.0 if is_first else min(1.0, (knot.leaves - 1) / 4))  # small subtrees need few
         for attempt in range(-1 if is_first else 0, int(tries + _uniform(seed, 1))):
-            seed = draw(seed, 0)
+            seed = random_bits(seed, 0)
             trying = orders if attempt < 0 else _random_orders(goal, knot, knot.leaves + spare, seed)
             free, before = _begin(room, node, trying.start, seed), math.inf
             for turn in range(trying.passes):
@@ -81,7 +81,7 @@ def improve(field: Field, room: Room, desk: Desk, goal: Record, n_rows: int, n_k
 
 @inlined
 def _uniform(seed: Any, salt: int) -> Any:
-    return (draw(seed, salt) >> np.uint64(11)) / 2.0**53
+    return (random_bits(seed, salt) >> np.uint64(11)) / 2.0**53
 
 
 @inlined
@@ -103,7 +103,7 @@ def _plan(goal: Record, orders: Orders, turn: int, seed: Any) -> Pass:
     # A new root sees still fewer columns, or it would mostly be the same one.
     root_share = orders.share * (0.3 if is_random and turn == 0 else 1.0)
     hard = goal.hard * (is_random and _uniform(seed, 2) < 0.3)
-    return Pass(turn > 0, splits, orders.share, root_share, hard, draw(seed, turn + 8))
+    return Pass(turn > 0, splits, orders.share, root_share, hard, random_bits(seed, turn + 8))
 
 
 @inlined

@@ -6,13 +6,14 @@ import numpy as np
 
 from boxwood.binning.cut_points import cut_points
 from boxwood.data.schema import Schema
-from boxwood.growers.exact.rounds import Grown
+from boxwood.growers.batches import GrownNodes
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.matrices import Matrix, as_matrix
 from boxwood.runtime.threads import run_tasks, spans
+from boxwood.sorting.lists import ZERO_ROW
 from boxwood.splitting.oblique.formula import terms_table
-from boxwood.splitting.records import NO_ROW, NO_SPLIT, NONE_MISSING, ZERO_ROW
+from boxwood.splitting.records import NO_ROW, NO_SPLIT, NONE_MISSING
 from boxwood.splitting.running_sums.choice import Scoring
 from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Kind, Levels
 
@@ -20,13 +21,13 @@ NODES_PER_TASK = 1 << 14
 
 
 def node_arrays(
-    grown: Grown, table: Any, schema: Schema, scoring: Scoring, edges: dict[int, Floats], threads: int
+    grown: GrownNodes, table: Any, schema: Schema, scoring: Scoring, edges: dict[int, Floats], threads: int
 ) -> dict[str, Any]:
     """The arguments of `Tree` that say what each node asks. `missing_child` may still be `NONE_MISSING`.
 
-    This uses up `grown.made`, from the end, so that a large tree is never held twice.
+    This uses up `grown.records`, from the end, so that a large tree is never held twice.
     """
-    made, matrix = grown.made, as_matrix(table)
+    made, matrix = grown.records, as_matrix(table)
     levels = _levels(grown, matrix)
     arrays = {name: np.empty(len(made), dtype) for name, dtype in NODE_ARRAYS.items()}
 
@@ -39,7 +40,7 @@ def node_arrays(
         arrays["saw_missing"][nodes] = inner & (some["missing_child"] != NONE_MISSING)
         arrays["feature"][nodes] = np.where(inner, some["column"], NO_COLUMN)
         arrays["threshold"][nodes] = _thresholds(some, matrix, schema, edges)
-        arrays["n_node_samples"][nodes] = some["count"]
+        arrays["n_node_samples"][nodes] = some["n_rows"]
         arrays["weighted_n_node_samples"][nodes] = some["weight"] * scoring.weight_unit
         with np.errstate(over="ignore", invalid="ignore"):
             impurity = some["loss"] / some["weight"] * scoring.impurity_unit
@@ -66,17 +67,17 @@ def edges_between(table: Any, schema: Schema, rows: dict[int, Ints]) -> dict[int
     }
 
 
-def _levels(grown: Grown, matrix: Matrix) -> Levels:
+def _levels(grown: GrownNodes, matrix: Matrix) -> Levels:
     if not len(grown.levels):
         return Levels()
     node, row, child = grown.levels.T
     order = np.argsort(node, kind="stable")  # best-first growth splits nodes out of order
-    codes = cells_at(matrix, row, grown.made["column"][node]).astype(np.int32)
+    codes = cells_at(matrix, row, grown.records["column"][node]).astype(np.int32)
     return Levels(node[order], codes[order], child[order])
 
 
 def _thresholds(made: Array, matrix: Matrix, schema: Schema, edge_values: dict[int, Floats]) -> Floats:
-    cut = np.flatnonzero((made["column"] >= 0) & ~made["by_category"])
+    cut = np.flatnonzero((made["column"] >= 0) & ~made["is_categorical"])
     columns, high_rows = made["column"][cut], made["high_row"][cut]
     low, high = cells_at(matrix, made["low_row"][cut], columns), cells_at(matrix, high_rows, columns)
     points = cut_points(schema, columns, low, high)
@@ -108,7 +109,7 @@ def _snap_to_edges(points: Floats, these: Ints, low: Floats, high: Floats, edges
 def leaf_spans(made: Array) -> Ints:
     """Each leaf's node, first position and number of rows."""
     leaves = np.flatnonzero(made["column"] == NO_SPLIT).astype(np.int32)
-    return np.column_stack((leaves, made["start"][leaves], made["count"][leaves]))
+    return np.column_stack((leaves, made["start"][leaves], made["n_rows"][leaves]))
 
 
 def class_totals(leaves: Ints, rows: Ints, labels: Ints, weight: Floats | None, most_classes: int) -> ClassTotals:

@@ -2,54 +2,39 @@
 
 import copy
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boxwood.binning.equal_weight import bin_lists
 from boxwood.data.sample import Sample, work_per_cell
+from boxwood.growers.batches import GrownNodes
 from boxwood.growers.exact.assembly import class_totals, edges_between, leaf_spans, node_arrays
-from boxwood.growers.exact.grower import Grower, Search
-from boxwood.growers.exact.oblique import Rival
-from boxwood.growers.exact.rounds import Grown
+from boxwood.growers.exact.grower import ExactGrower, SearchOptions
+from boxwood.growers.exact.oblique import ObliqueNodeSplitter
+from boxwood.growers.exact.partition import keep_rows
 from boxwood.growers.exact.sampled_lists import COLUMNS_PER_DRAWN, drawn_lists
-from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
-from boxwood.sorting.lists import DenseLists, keep_rows
+from boxwood.growers.parameters import TreeParameters, column_info_for, split_rules_for
+from boxwood.runtime.arrays import Flags, Floats, Ints
+from boxwood.sorting.lists import DenseLists
 from boxwood.sorting.presort import compressed_if_thin, sorted_lists
-from boxwood.splitting.oblique.proposal import ObliqueOptions
-from boxwood.splitting.records import COLUMN, NONE_MISSING, RULES
+from boxwood.splitting.records import NONE_MISSING
 from boxwood.splitting.running_sums.choice import Scoring, scoring_for
-from boxwood.splitting.screening import NO_EVIDENCE, Screening, evidence_of, scale_free_weighting_of, screen_categories
+from boxwood.splitting.screening import (
+    NO_SCREENED_ROWS,
+    Screening,
+    scale_free_weighting_of,
+    screen_categories,
+    screened_rows,
+)
 from boxwood.tree import walks
 from boxwood.tree.missing import send_missing_to_heavier
 from boxwood.tree.routing import route
 from boxwood.tree.structure import ClassTotals, Tree
 
 
-@dataclass(frozen=True)
-class Settings:
-    """scikit-learn's parameters, with shares of the table already turned into counts."""
-
-    criterion: str
-    random_cuts: bool = False
-    max_depth: int | None = None
-    min_samples_split: int = 2
-    min_samples_leaf: int = 1
-    min_weight_fraction_leaf: float = 0.0
-    max_features: int | None = None
-    max_leaf_nodes: int | None = None
-    min_impurity_decrease: float = 0.0
-    monotone: Ints | None = None
-    max_bins: int | None = None
-    oblique: ObliqueOptions | None = None
-    seed: int | None = None  # None if nothing is left to chance
-
-    def is_random(self, width: int) -> bool:
-        return self.random_cuts or (self.max_features or width) < width
-
-
-class Origin(NamedTuple):
+class SubtreeContext(NamedTuple):
     """What a subtree that is grown apart inherits from the nodes above it."""
 
     ranks: Ints
@@ -59,17 +44,24 @@ class Origin(NamedTuple):
     screening: Screening
 
 
-class Cart:
+class CartLearner:
     """A `Learner`. Unless it is `reusable` it grows one tree, in the sorted lists themselves."""
 
     def __init__(
-        self, sample: Sample, settings: Settings, threads: int, reusable: bool = False, origin: Origin | None = None
+        self,
+        sample: Sample,
+        settings: TreeParameters,
+        threads: int,
+        reusable: bool = False,
+        origin: SubtreeContext | None = None,
     ) -> None:
         self.sample, self.settings, self.reusable, self.origin = sample, settings, reusable, origin
         self.weight = sample.growth_weight()
         self.n_categories = sample.schema.n_categories
         self.screening = origin.screening if origin else screen_categories(sample, scale_free_weighting_of)
-        self.evidence = evidence_of(sample, self.screening.weighting) if len(self.screening.tested) else NO_EVIDENCE
+        self.evidence = (
+            screened_rows(sample, self.screening.weighting) if len(self.screening.tested) else NO_SCREENED_ROWS
+        )
         is_binned = settings.max_bins is not None and settings.max_bins < len(sample.target)
         is_plain = not (is_binned or self.n_categories.any())
         table = compressed_if_thin(sample.table) if is_plain else sample.table
@@ -83,7 +75,7 @@ class Cart:
             rows = bin_lists(self.lists, self.n_categories > 0, settings.max_bins, sample.weights())
             self.edges = edges_between(sample.table, sample.schema, rows)
 
-    def reweighted(self, sample: Sample) -> "Cart":
+    def reweighted(self, sample: Sample) -> "CartLearner":
         """The same sorted lists, for a sample that differs only in its weights."""
         other = copy.copy(self)
         other.sample, other.weight = sample, sample.growth_weight()
@@ -102,13 +94,13 @@ class Cart:
         tree = self._grow(counting, self.weight, settings, threads)
         return _with_rows_counted(tree, self.sample.select(idle)) if idle.any() else tree
 
-    def _grow(self, chosen: Flags | None, weight: Floats | None, settings: Settings, threads: int) -> Tree:
+    def _grow(self, chosen: Flags | None, weight: Floats | None, settings: TreeParameters, threads: int) -> Tree:
         sample = self.sample
         scoring = scoring_for(settings.criterion, sample.target, sample.n_classes, weight, chosen)
         grown = self._search(chosen, scoring, settings, threads)
         if sample.n_classes is None:
             return tree_of(grown, sample, scoring, ClassTotals(), settings, self.edges, threads)
-        leaves, rows, most_classes = leaf_spans(grown.made), scoring.criterion.rows, int(sample.n_classes.max())
+        leaves, rows, most_classes = leaf_spans(grown.records), scoring.criterion.rows, int(sample.n_classes.max())
         totals = class_totals(leaves, rows, sample.target, sample.weight, most_classes)
         if sample.target.shape[1] == 1 or sample.class_weight is None:
             return tree_of(grown, sample, scoring, totals, settings, self.edges, threads)
@@ -125,14 +117,14 @@ class Cart:
             self.lists = None  # they are the fit's largest arrays: let them go before the tree is assembled
         return lists if chosen is None else keep_rows(lists, chosen)
 
-    def _search(self, chosen: Flags | None, scoring: Scoring, settings: Settings, threads: int) -> Grown:
+    def _search(self, chosen: Flags | None, scoring: Scoring, settings: TreeParameters, threads: int) -> GrownNodes:
         lists = (
             drawn_lists(len(scoring.criterion.rows), settings.max_features or 0)
             if self.redraws
             else self._lists_of(chosen)
         )
         width, origin = self.sample.schema.width, self.origin
-        columns = columns_for(settings, self.screening)
+        columns = column_info_for(settings, self.screening)
         columns["n_values"] = lists.n_values if isinstance(lists, DenseLists) else len(self.sample.target)
         seed, bounds, is_ranked = settings.seed or 0, (-math.inf, math.inf), settings.is_random(width)
         if origin:
@@ -140,21 +132,23 @@ class Cart:
             bounds = origin.bounds[0] / scoring.value_unit, origin.bounds[1] / scoring.value_unit
         rival = None
         if settings.oblique is not None:
-            rival = Rival(self.sample, settings.oblique, settings.monotone, settings.max_features)
+            rival = ObliqueNodeSplitter(self.sample, settings.oblique, settings.monotone, settings.max_features)
         drawn, work = settings.max_features or width, work_per_cell(settings.criterion)
-        search = Search(settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival, self.evidence)
-        rules = rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))
+        search = SearchOptions(
+            settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival, self.evidence
+        )
+        rules = split_rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))
         is_plainly_weighted = self.sample.emphasis() is None and self.sample.target.shape[1] == 1
         rules["gain_is_scatter"] = is_plainly_weighted and settings.criterion in ("gini", "squared_error")
-        return Grower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
+        return ExactGrower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
 
 
 def tree_of(
-    grown: Grown,
+    grown: GrownNodes,
     sample: Sample,
     scoring: Scoring,
     totals: ClassTotals,
-    settings: Settings,
+    settings: TreeParameters,
     edges: dict[int, Floats],
     threads: int,
 ) -> Tree:
@@ -174,28 +168,6 @@ def tree_of(
     )
     send_missing_to_heavier(tree, np.flatnonzero(tree.missing_child == NONE_MISSING), sample.emphasis() is not None)
     return tree if grown.surplus is None else tree.collapsed(grown.surplus)
-
-
-def columns_for(settings: Settings, screening: Screening) -> Array:
-    columns = np.zeros(len(screening.free_categories), COLUMN)
-    columns["rank"], columns["free_categories"] = np.arange(len(columns)), screening.free_categories
-    if settings.seed is not None:
-        np.random.default_rng(settings.seed).shuffle(columns["rank"])
-    if settings.monotone is not None:
-        columns["slope"] = settings.monotone
-    return columns
-
-
-def rules_for(settings: Settings, total_weight: float, impurity_unit: float, n_rows: int) -> Record:
-    rules = np.zeros(1, RULES)[0]
-    rules["max_depth"] = min(settings.max_depth or n_rows, n_rows)
-    rules["min_rows_to_split"] = min(max(settings.min_samples_split, 2 * settings.min_samples_leaf), n_rows + 1)
-    rules["min_leaf_rows"] = min(settings.min_samples_leaf, n_rows)
-    rules["min_leaf_weight"] = settings.min_weight_fraction_leaf * total_weight * (1 - 1e-12) or -math.inf
-    if least_gain := settings.min_impurity_decrease * total_weight:
-        rules["min_gain"] = least_gain / impurity_unit if impurity_unit else math.inf
-    rules["random_cuts"], rules["is_monotone"] = settings.random_cuts, settings.monotone is not None
-    return rules
 
 
 def _bounded_probabilities(second_share: Floats, sample: Sample) -> Floats:

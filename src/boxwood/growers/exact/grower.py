@@ -10,22 +10,30 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.growers.exact.oblique import Rival
-from boxwood.growers.exact.partition import Moves, divide, narrow_bounds, open_nodes, plan_children, share_nodes
-from boxwood.growers.exact.rounds import Rounds
+from boxwood.growers.batches import BatchGrower
+from boxwood.growers.exact.oblique import ObliqueNodeSplitter
+from boxwood.growers.exact.partition import (
+    Moves,
+    divide,
+    narrow_bounds,
+    open_nodes,
+    partition_lists,
+    plan_children,
+    share_nodes,
+)
 from boxwood.growers.exact.sampled_lists import DrawnLists, redraw
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.matrices import as_matrix
 from boxwood.runtime.threads import run_tasks
-from boxwood.sorting.lists import DenseLists, Lists, SparseLists, follow_splits
+from boxwood.sorting.lists import DenseLists, SortedLists, SparseLists
 from boxwood.splitting.categorical import MARK, ONE_COLUMN_EACH, SEARCH, Marks, search_categories
-from boxwood.splitting.category_order import make_groups
-from boxwood.splitting.compare import keep_winners
+from boxwood.splitting.category_order import category_workspace
+from boxwood.splitting.compare import keep_best_splits
 from boxwood.splitting.feature_sampling import draw_columns, try_random_thresholds
 from boxwood.splitting.node_association import make_tally
-from boxwood.splitting.records import NODE
+from boxwood.splitting.records import ACTIVE_NODE
 from boxwood.splitting.running_sums.choice import Scoring
-from boxwood.splitting.screening import Evidence
+from boxwood.splitting.screening import ScreenedRows
 from boxwood.splitting.sorted_scan import search_thresholds
 
 # Less work than this is done sooner than another thread wakes; more than that would keep Ctrl-C waiting.
@@ -37,7 +45,7 @@ COLUMNS_PER_MOVE = 4
 
 
 @dataclass(frozen=True)
-class Search:
+class SearchOptions:
     """How the grower looks for splits, beyond the `RULES` that its kernels follow."""
 
     max_leaves: int | None
@@ -47,19 +55,19 @@ class Search:
     bounds: tuple[float, float]  # on the root's prediction, in the criterion's units
     threads: int
     work_per_cell: int
-    rival: Rival | None
-    evidence: Evidence  # for the test of columns with many categories
+    rival: ObliqueNodeSplitter | None
+    evidence: ScreenedRows  # for the test of columns with many categories
 
 
 class _Share(NamedTuple):
     """Some of the columns: all of them, then by finder."""
 
-    every: Lists
-    ordered: Lists | None
+    every: SortedLists
+    ordered: SortedLists | None
     categories: DenseLists | None
 
 
-class Grower(Rounds):
+class ExactGrower(BatchGrower):
     def __init__(
         self,
         table: Any,
@@ -68,7 +76,7 @@ class Grower(Rounds):
         scoring: Scoring,
         rules: Record,
         columns: Array,
-        search: Search,
+        search: SearchOptions,
     ):
         super().__init__(len(scoring.criterion.rows), scoring.value_width, rules, columns, search.max_leaves)
         self.table, self.lists, self.scoring, self.search = table, lists, scoring, search
@@ -87,7 +95,7 @@ class Grower(Rounds):
         longest = len(lists.entries) if isinstance(lists, SparseLists) else self.n_rows
         self.spares = [np.empty(longest + 1, lists.entries.dtype) for _ in workers]
         most_categories = min(int(n_categories.max()), self.n_rows)
-        self.groups = [make_groups(most_categories, scoring.group_width) for _ in workers if most_categories]
+        self.groups = [category_workspace(most_categories, scoring.group_width) for _ in workers if most_categories]
         self.tallies = [make_tally(search.evidence) for _ in workers if most_categories]
         self.moves = Moves(np.empty(self.n_rows, np.uint8), np.empty(self.n_rows, np.int32), np.empty(self.n_rows))
         self.marks = Marks(self.moves.goes_right, self.levels[0])
@@ -98,12 +106,12 @@ class Grower(Rounds):
         return self._challenged(self._searched_root())
 
     def _searched_root(self) -> Array:
-        root = np.zeros(1, NODE)
+        root = np.zeros(1, ACTIVE_NODE)
         record = root[0]
-        record["end"], record["width"], record["seed"] = self.n_rows, self.scoring.width, self.search.seed
+        record["end"], record["n_slots"], record["seed"] = self.n_rows, self.scoring.n_slots, self.search.seed
         record["lower"], record["upper"] = self.search.bounds
         record["end_entry"] = len(self.lists.entries) if isinstance(self.lists, SparseLists) else 0
-        open_nodes(self.criteria[0], root, self.rules, self.made, self.values)
+        open_nodes(self.criteria[0], root, self.rules, self.records, self.values)
         if self.is_monotone:
             self.values[0] = self.values[0].clip(*self.search.bounds)
         if self.search.is_ranked:
@@ -121,7 +129,7 @@ class Grower(Rounds):
 
     def _split(self, nodes: Array) -> Array:
         n_children, n_levels, rows, largest = plan_children(nodes)
-        children = np.empty(n_children, NODE)
+        children = np.empty(n_children, ACTIVE_NODE)
         if not n_children:
             return children
         first_id = self._make_room(n_children)
@@ -147,14 +155,22 @@ class Grower(Rounds):
         if marks and categories:
             self._search_categories(worker, categories, parents, MARK, marks)
         divide(
-            criterion.rows, self.target, criterion.weight, entries, parents, children, first_id, self.made, self.moves
+            criterion.rows,
+            self.target,
+            criterion.weight,
+            entries,
+            parents,
+            children,
+            first_id,
+            self.records,
+            self.moves,
         )
-        open_nodes(criterion, own_children, self.rules, self.made, self.values)
+        open_nodes(criterion, own_children, self.rules, self.records, self.values)
         if self.is_monotone:
-            narrow_bounds(parents, children, self.columns, self.made, self.values)
+            narrow_bounds(parents, children, self.columns, self.records, self.values)
 
     def _follow_and_find(self, worker: int, parents: Array, own_children: Array, children: Array) -> None:
-        follow_splits(self.whole.every, parents, children, self.moves.shift, self.spares[worker])
+        partition_lists(self.whole.every, parents, children, self.moves.shift, self.spares[worker])
         self._draw_columns(own_children)
         self._find(worker, self.whole, own_children, False)
 
@@ -164,7 +180,7 @@ class Grower(Rounds):
             def challenge(worker: int, index: int) -> None:
                 rival.challenge(self.criteria[worker], nodes, index, self.rules, self.moves.goes_right)
 
-            run_tasks(challenge, np.flatnonzero(nodes["is_open"]).tolist(), self.search.threads)
+            run_tasks(challenge, np.flatnonzero(nodes["is_splittable"]).tolist(), self.search.threads)
         return nodes
 
     def _search(self, parents: Array, children: Array, rows: int, largest: int) -> None:
@@ -186,7 +202,7 @@ class Grower(Rounds):
         """For a few large nodes. Each thread keeps its own best splits, and they meet at the end."""
 
         def follow(worker: int, share: _Share) -> None:
-            follow_splits(share.every, parents, children, self.moves.shift, self.spares[worker])
+            partition_lists(share.every, parents, children, self.moves.shift, self.spares[worker])
 
         def search(worker: int, share: _Share) -> None:
             if not self._samples_columns:
@@ -196,10 +212,10 @@ class Grower(Rounds):
         if self._samples_columns:  # a draw must see every column
             run_tasks(follow, shares, threads)
             self._draw_columns(children)
-        copies = [children] + [children.view(np.uint8).copy().view(NODE) for _ in range(1, threads)]
+        copies = [children] + [children.view(np.uint8).copy().view(ACTIVE_NODE) for _ in range(1, threads)]
         run_tasks(search, shares, threads)
         for rivals in copies[1:]:
-            keep_winners(children, rivals)
+            keep_best_splits(children, rivals)
 
     def _find(self, worker: int, share: _Share, nodes: Array, one_column_each: bool) -> None:
         criterion = self.criteria[worker]

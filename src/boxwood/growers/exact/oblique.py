@@ -13,7 +13,7 @@ from boxwood.data.sample import Sample
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.sorting.lists import FLAG_BITS, MISSING, DenseLists
 from boxwood.sorting.presort import dense_lists
-from boxwood.splitting.compare import ALL_COLUMNS, LAST_PRIORITY, PERFECT
+from boxwood.splitting.compare import FULL_GAIN, LAST_TIE_KEY
 from boxwood.splitting.oblique.formula import Formula
 from boxwood.splitting.oblique.proposal import (
     FormulaFitter,
@@ -22,15 +22,15 @@ from boxwood.splitting.oblique.proposal import (
     initial_scores,
     term_penalty,
 )
-from boxwood.splitting.records import BY_FORMULA, COLUMN, NO_SPLIT
-from boxwood.splitting.running_sums.base import Criterion
+from boxwood.splitting.records import ALL_COLUMNS, COLUMN_INFO, NO_SPLIT, OBLIQUE_SPLIT
+from boxwood.splitting.running_sums.base import RunningSums
 from boxwood.splitting.sorted_scan import search_thresholds
 
 MOST_STARTS, TURNS = 2, 3
 MOST_SPARSE_COLUMNS = 500
 
 
-class Rival:
+class ObliqueNodeSplitter:
     """For one tree. `found` gets the formula and threshold of each node that one has won."""
 
     def __init__(
@@ -41,17 +41,17 @@ class Rival:
         self.table = sample.table if isinstance(sample.table, np.ndarray) else sample.table.tocsr()
         n_rows = len(sample.target)
         self.lists = DenseLists(np.empty(n_rows, np.uint32), n_rows, np.zeros(1, np.int32), np.full(1, n_rows))
-        self.as_column = np.zeros(1, COLUMN)
+        self.as_column = np.zeros(1, COLUMN_INFO)
         self.as_column["n_values"] = n_rows
         self.found: dict[int, tuple[Formula, float]] = {}
 
-    def challenge(self, criterion: Criterion, nodes: Array, index: int, rules: Record, goes_right: Ints) -> None:
+    def challenge(self, criterion: RunningSums, nodes: Array, index: int, rules: Record, goes_right: Ints) -> None:
         """If a formula earns its terms at that node, record it and mark the rows."""
         node = nodes[index]
         rows = criterion.rows[node["start"] : node["end"]]
-        term_price = term_penalty(len(self.columns)) * PERFECT / self.weight[rows].sum()
-        bar = node["grade"] if node["column"] != NO_SPLIT else 0.0
-        if bar + term_price >= PERFECT:
+        term_price = term_penalty(len(self.columns)) * FULL_GAIN / self.weight[rows].sum()
+        bar = node["rounded_gain"] if node["column"] != NO_SPLIT else 0.0
+        if bar + term_price >= FULL_GAIN:
             return
         columns, cells = self._cells(rows, int(node["seed"]))
         some = fitting_subsample(len(rows))
@@ -64,14 +64,14 @@ class Rival:
                     break
                 values = formula.values(cells)
                 trial, threshold = self._best_cut(criterion, nodes[index : index + 1], values, rules)
-                if not np.isfinite(threshold) or trial["grade"] <= reached:
+                if not np.isfinite(threshold) or trial["rounded_gain"] <= reached:
                     break
                 right = np.where(np.isnan(values), trial["missing_child"] == 1, values > threshold)
-                reached, net = trial["grade"], trial["grade"] - term_price * formula.extra_terms
+                reached, net = trial["rounded_gain"], trial["rounded_gain"] - term_price * formula.extra_terms
                 if net > bar:
                     bar, goes_right[node["start"] : node["end"]] = net, right
-                    node["column"], node["by_category"] = BY_FORMULA, False
-                    node["grade"], node["missing_child"] = reached, trial["missing_child"]
+                    node["column"], node["is_categorical"] = OBLIQUE_SPLIT, False
+                    node["rounded_gain"], node["missing_child"] = reached, trial["missing_child"]
                     self.found[int(node["id"])] = formula.renumbered(columns), threshold
                 if net < 0.7 * bar or right[some].all() or not right[some].any():
                     break
@@ -98,15 +98,15 @@ class Rival:
         target = target - target[0]
         return target / (np.abs(target).max() or 1.0)  # type: ignore[no-any-return]
 
-    def _best_cut(self, criterion: Criterion, node: Array, values: Floats, rules: Record) -> tuple[Any, float]:
+    def _best_cut(self, criterion: RunningSums, node: Array, values: Floats, rules: Record) -> tuple[Any, float]:
         """A copy of the node with the cut, and its threshold, which is not finite if there is none."""
         trial = node.copy()
-        trial["grade"] = np.floor(rules["min_gain"] / node["loss"] * PERFECT)
-        trial["column"], trial["priority"], trial["cutoff"] = NO_SPLIT, LAST_PRIORITY, ALL_COLUMNS
+        trial["rounded_gain"] = np.floor(rules["min_gain"] / node["loss"] * FULL_GAIN)
+        trial["column"], trial["tie_key"], trial["draw_limit"] = NO_SPLIT, LAST_TIE_KEY, ALL_COLUMNS
         entries, start = dense_lists(values[:, None], 1).entries, int(node["start"][0])
         self.lists.entries[start : start + len(values)] = entries + np.uint32(start << FLAG_BITS)
         search_thresholds(criterion, self.lists, trial, rules, self.as_column, False)
-        below = trial["below"][0]
+        below = trial["n_below"][0]
         if trial["column"][0] == NO_SPLIT or below == len(values) or entries[below] & MISSING:
             return trial[0], np.inf
         low, high = values[entries[below - 1 : below + 1] >> FLAG_BITS, None]

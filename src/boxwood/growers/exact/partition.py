@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.runtime.arrays import Array, Floats, Ints, Record
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
-from boxwood.sorting.lists import FLAG_BITS
-from boxwood.splitting.compare import ALL_COLUMNS, LAST_PRIORITY, draw, grade_of
-from boxwood.splitting.records import BY_FORMULA, NO_ROW, NO_SPLIT
-from boxwood.splitting.running_sums.base import Criterion
+from boxwood.runtime.random_bits import random_bits
+from boxwood.sorting.lists import FLAG_BITS, DenseLists, SortedLists, SparseLists
+from boxwood.splitting.compare import LAST_TIE_KEY, round_gain
+from boxwood.splitting.constraints import clip_to_bounds, divide_bounds
+from boxwood.splitting.records import ACTIVE_NODE, ALL_COLUMNS, NO_ROW, NO_SPLIT, OBLIQUE_SPLIT
+from boxwood.splitting.running_sums.base import RunningSums
 from boxwood.splitting.sorted_scan import mark_threshold
 
 
@@ -34,7 +36,7 @@ def plan_children(nodes: Array) -> tuple[int, int, int, int]:
         node.first_child, node.first_level = children, levels
         if node.column != NO_SPLIT:
             children += 2
-            levels += node.below * node.by_category
+            levels += node.n_below * node.is_categorical
             rows += node.end - node.start
             largest = node.end - node.start if node.end - node.start > largest else largest
     return children, levels, rows, largest
@@ -77,7 +79,7 @@ def divide(
             continue
         record = made[node.id]
         link_children(node, record, children, first_id)
-        if not node.by_category and node.column != BY_FORMULA:
+        if not node.is_categorical and node.column != OBLIQUE_SPLIT:
             mark_threshold(entries, rows, node, record, moves.goes_right)
         goes_right, shift = moves.goes_right[node.start : node.end], moves.shift[node.start : node.end]
         n_left = _find_shifts(goes_right, shift)
@@ -95,13 +97,13 @@ def divide(
 @inlined
 def link_children(node: Record, record: Record, children: Array, first_id: int) -> None:
     record.column, record.missing_child = node.column, node.missing_child
-    record.first_child, record.by_category = first_id + node.first_child, node.by_category
+    record.first_child, record.is_categorical = first_id + node.first_child, node.is_categorical
     for side in range(2):
         child = children[node.first_child + side]
         child.id = record.first_child + side
-        child.depth, child.width = node.depth + 1, node.width
+        child.depth, child.n_slots = node.depth + 1, node.n_slots
         child.lower, child.upper = node.lower, node.upper
-        child.seed = draw(node.seed, -2 - side)
+        child.seed = random_bits(node.seed, -2 - side)
 
 
 @inlined
@@ -126,7 +128,7 @@ def _rearrange(values: Array, shift: Ints, spare: Floats) -> None:
 
 
 @kernel
-def open_nodes(criterion: Criterion, nodes: Array, rules: Record, made: Array, values: Floats) -> None:
+def open_nodes(criterion: RunningSums, nodes: Array, rules: Record, made: Array, values: Floats) -> None:
     for index in range(len(nodes)):
         node = nodes[index]
         criterion.summarise(node, values[node.id])
@@ -137,18 +139,18 @@ def open_nodes(criterion: Criterion, nodes: Array, rules: Record, made: Array, v
 def record_leaf(node: Record, record: Record, rules: Record) -> None:
     """Record a new node whose rows are totalled, and decide whether it may be split."""
     rows = node.end - node.start
-    record.start, record.count, record.weight, record.loss = node.start, rows, node.weight, node.loss
+    record.start, record.n_rows, record.weight, record.loss = node.start, rows, node.weight, node.loss
     record.column = node.column = NO_SPLIT
-    record.by_category = node.by_category = False
-    node.cutoff = ALL_COLUMNS
-    node.is_open = (
+    record.is_categorical = node.is_categorical = False
+    node.draw_limit = ALL_COLUMNS
+    node.is_splittable = (
         node.loss > 0
         and node.depth < rules.max_depth
         and rows >= rules.min_rows_to_split
         and node.weight >= 2 * rules.min_leaf_weight
     )
-    node.grade = grade_of(node, rules.min_gain) if node.is_open else math.inf
-    node.priority = LAST_PRIORITY
+    node.rounded_gain = round_gain(rules.min_gain, node.loss) if node.is_splittable else math.inf
+    node.tie_key = LAST_TIE_KEY
 
 
 @kernel
@@ -158,16 +160,35 @@ def narrow_bounds(nodes: Array, children: Array, columns: Array, made: Array, va
         node = nodes[index]
         if node.column == NO_SPLIT:
             continue
-        low, high = children[node.first_child], children[node.first_child + 1]
-        slope = 0 if node.column == BY_FORMULA else columns[node.column].slope
-        if slope < 0:
-            low, high = high, low
-        if slope and made[node.id].high_row != NO_ROW:
-            low.upper = high.lower = _clip(0.5 * values[low.id, 0] + 0.5 * values[high.id, 0], node)
-        for child in (low, high):
-            values[child.id, 0] = _clip(values[child.id, 0], child)
+        left = children[node.first_child]
+        right = children[node.first_child + 1]
+        if node.column != OBLIQUE_SPLIT and made[node.id].high_row != NO_ROW:
+            divide_bounds(left, right, values[left.id, 0], values[right.id, 0], columns[node.column].direction)
+        for child in (left, right):
+            values[child.id, 0] = clip_to_bounds(child, values[child.id, 0])
 
 
-@inlined
-def _clip(value: float, node: Record) -> float:
-    return min(max(value, node.lower), node.upper)
+@kernel
+def partition_lists(lists: SortedLists, nodes: Array, children: Array, shift: Ints, spare: Ints) -> None:
+    """Bring the lists into line with rows that `divide` has moved by `shift`."""
+    for index in range(len(nodes)):
+        node = nodes[index]
+        if node.column != NO_SPLIT:
+            left, right = children[node.first_child], children[node.first_child + 1]
+            if left.is_splittable or right.is_splittable:
+                lists.follow(node, left, right, shift, spare)
+
+
+def keep_rows(lists: SortedLists, chosen: Flags) -> SortedLists:
+    """Narrow the lists, in place, to the chosen rows: it is a split whose right child is forgotten."""
+    split, children = np.zeros(1, ACTIVE_NODE), np.zeros(2, ACTIVE_NODE)
+    kept = np.count_nonzero(chosen)
+    split["end"], children["start"][1], children["is_splittable"] = len(chosen), kept, True
+    before = np.cumsum(chosen, dtype=np.int32)
+    places = np.arange(len(chosen), dtype=np.int32)
+    shift = np.where(chosen, before - 1 - places, np.int32(kept) - before) << FLAG_BITS
+    is_dense = isinstance(lists, DenseLists)
+    split["end_entry"] = 0 if is_dense else len(lists.entries)
+    spare = np.empty((len(chosen) if is_dense else len(lists.entries)) + 1, lists.entries.dtype)
+    partition_lists(lists, split, children, shift, spare)
+    return lists if is_dense else SparseLists(lists.entries[: children["end_entry"][0]])

@@ -11,11 +11,12 @@ import numpy as np
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel, with_methods
 from boxwood.runtime.matrices import Dense, as_matrix
+from boxwood.runtime.random_bits import random_bits
 from boxwood.runtime.threads import run_tasks, spans
-from boxwood.sorting.lists import FLAG_BITS, MISSING, NEW_VALUE, View, position, view_of
+from boxwood.sorting.lists import FLAG_BITS, MISSING, NEW_VALUE, ColumnSpan, dense_span, position
 from boxwood.sorting.presort import dense_lists
-from boxwood.splitting.compare import ALL_COLUMNS, draw
-from boxwood.splitting.feature_sampling import set_cutoff
+from boxwood.splitting.feature_sampling import set_draw_limit
+from boxwood.splitting.records import ALL_COLUMNS
 
 # Sorting a cell takes about as long as carrying this many along.
 COLUMNS_PER_DRAWN = 12
@@ -34,11 +35,11 @@ class DrawnLists(NamedTuple):
     def span(self, node: Record) -> tuple[int, int]:
         return 0, self.drawn.shape[1]
 
-    def column_at(self, node: Record, cursor: int) -> tuple[View, int]:
+    def column_at(self, node: Record, cursor: int) -> tuple[ColumnSpan, int]:
         column, begin = np.int64(self.drawn[node.start, cursor]), cursor * self.n_rows + node.start
         if column == NOT_DRAWN:
-            return View(0, begin, begin, begin, begin), cursor + 1
-        return view_of(self.entries, column, begin, begin + node.end - node.start), cursor + 1
+            return ColumnSpan(0, begin, begin, begin, begin), cursor + 1
+        return dense_span(self.entries, column, begin, begin + node.end - node.start), cursor + 1
 
 
 def drawn_lists(n_rows: int, wanted: int) -> DrawnLists:
@@ -71,24 +72,24 @@ def _draw(
     wanted, n_places = lists.drawn.shape[1], 0
     for index in range(len(nodes)):
         node = nodes[index]
-        if not node.is_open:
+        if not node.is_splittable:
             continue
         # Only columns with low tickets can win, so only those are looked at, unless too few of them vary.
         count, low, step = 0, np.uint64(0), ALL_COLUMNS // np.uint64(len(columns)) * np.uint64(wanted + wanted // 2 + 2)
         while True:
             high = low + min(step, ALL_COLUMNS - low)
             for column in range(len(columns)):
-                ticket = draw(node.seed, column)
+                ticket = random_bits(node.seed, column)
                 if ticket - low <= high - low and _varies(table, rows[node.start : node.end], column):
                     tickets[count], columns[count] = ticket, column
                     count += 1
             if count >= wanted or high == ALL_COLUMNS:
                 break
             low, step = high + np.uint64(1), high
-        set_cutoff(node, tickets, count, wanted)
+        set_draw_limit(node, tickets, count, wanted)
         line = 0
         for at in range(count):
-            if tickets[at] <= node.cutoff and line < wanted:
+            if tickets[at] <= node.draw_limit and line < wanted:
                 lists.drawn[node.start, line] = columns[at]
                 line += 1
         for unused in range(line, wanted):

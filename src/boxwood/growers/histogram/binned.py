@@ -9,18 +9,18 @@ from boxwood.binning.supervised import MOST_BINS, Signal, signal_of
 from boxwood.data.sample import Sample, regrets
 from boxwood.data.schema import ColumnKind
 from boxwood.growers.best_first import trimmed
-from boxwood.growers.exact.cart import Settings, rules_for
 from boxwood.growers.histogram.coding import Edges
 from boxwood.growers.histogram.dense import DenseCodes
 from boxwood.growers.histogram.depth_first import grow_some
 from boxwood.growers.histogram.records import CURRENT, Bench, make_bench
 from boxwood.growers.histogram.sparse import CRUMB, SparseCodes
 from boxwood.growers.histogram.tallies import Classes, make_tally
+from boxwood.growers.parameters import TreeParameters, split_rules_for
 from boxwood.runtime.arrays import Array, Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.progress import progress_watcher
+from boxwood.runtime.scaling import power_of_two_near
 from boxwood.splitting.records import NO_SPLIT, NONE_MISSING
-from boxwood.splitting.running_sums.choice import power_of_two_near
 from boxwood.tree.missing import missing_goes_right, send_missing_to_heavier
 from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Tree
 
@@ -32,7 +32,7 @@ LEAST_GAINS, FEWEST_ROWS_PER_LEAF = (0.03, 0.003, 0.0001), 25
 _NodeArrays = NamedTuple("_NodeArrays", [(name, Array) for name in NODE_ARRAYS])  # type: ignore[misc]
 
 
-def can_be_binned(sample: Sample, settings: Settings) -> bool:
+def can_be_binned(sample: Sample, settings: TreeParameters) -> bool:
     return (
         (isinstance(sample.table, np.ndarray) or _suits_sparse_codes(sample, settings))
         and sample.target.shape[1] == 1
@@ -43,7 +43,7 @@ def can_be_binned(sample: Sample, settings: Settings) -> bool:
     )
 
 
-def _suits_sparse_codes(sample: Sample, settings: Settings) -> bool:
+def _suits_sparse_codes(sample: Sample, settings: TreeParameters) -> bool:
     """A node that searches most columns is better off with sorted lists, which have only its own cells,
     unless there are so few that the work between levels would outweigh them."""
     weight, width = sample.growth_weight(), sample.schema.width
@@ -60,7 +60,7 @@ def signal_for(sample: Sample) -> Signal:
 class BinnedGrower:
     """One thread's."""
 
-    def __init__(self, sample: Sample, settings: Settings) -> None:
+    def __init__(self, sample: Sample, settings: TreeParameters) -> None:
         self.sample, self.settings = sample, settings
         self.n_classes = 0 if sample.n_classes is None else int(sample.n_classes[0])
         self.tally = make_tally(len(sample.target), self.n_classes, settings.criterion == "entropy")
@@ -114,7 +114,7 @@ class BinnedGrower:
         bench.waiting[0] = 0, 0, n_rows, 0, 0, len(present), 0, len(weight)
         now = np.zeros(1, CURRENT)[0]
         now["seed"], now["n_waiting"], now["n_nodes"] = seed, 1, 1
-        rules = rules_for(self.settings, float(totals.sum()), self.impurity_unit, n_rows)
+        rules = split_rules_for(self.settings, float(totals.sum()), self.impurity_unit, n_rows)
         if least_gain:
             rules["min_gain"] = max(rules["min_gain"], least_gain)
             rules["max_depth"] *= least_gain < math.inf

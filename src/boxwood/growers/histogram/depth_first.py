@@ -10,7 +10,7 @@ from boxwood.growers.histogram.histograms import NO_KEY, PLACE_BITS, best_key, g
 from boxwood.growers.histogram.records import CELLS_PER_PASS, MOST_LINES, Bench
 from boxwood.runtime.arrays import Array, Record
 from boxwood.runtime.compiling import inlined, kernel
-from boxwood.splitting.compare import draw
+from boxwood.runtime.random_bits import random_bits
 from boxwood.splitting.records import NO_SPLIT
 
 CELLS_PER_CALL = 50_000_000  # after so many, Ctrl-C gets its turn
@@ -81,7 +81,7 @@ def _search(
             now.draws += 1
             wanted -= 1
             choices = len(order) - drawn + undrawn_spent
-            pick = drawn + (np.int64(draw(now.seed, now.draws) >> np.uint64(33)) * choices >> 31)
+            pick = drawn + (np.int64(random_bits(now.seed, now.draws) >> np.uint64(33)) * choices >> 31)
             if pick >= len(order):
                 undrawn_spent -= 1
                 continue

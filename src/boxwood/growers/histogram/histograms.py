@@ -15,7 +15,7 @@ from boxwood.growers.histogram.records import Bench
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.bits import count_ones, trailing_zeros
 from boxwood.runtime.compiling import inlined
-from boxwood.splitting.compare import draw
+from boxwood.runtime.random_bits import random_bits
 from boxwood.splitting.records import NONE_MISSING
 
 NO_KEY = -1
@@ -152,7 +152,7 @@ def _random_cut(
     while low < high and tally.bin_weight(bench.cells, start + np.uint64(high) * stride, now.width) == 0:
         high -= 1
     now.draws += 1
-    bits = draw(now.seed, now.draws)
+    bits = random_bits(now.seed, now.draws)
     if low >= high:
         return np.uint64(0), 0
     code = bench.group_code[low] + (

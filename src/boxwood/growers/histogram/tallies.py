@@ -4,11 +4,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxwood.criteria.base import LEAST_LOSS
 from boxwood.growers.histogram.records import MOST_WAITING
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.bits import add_pair
 from boxwood.runtime.compiling import with_methods
-from boxwood.splitting.running_sums.base import LEAST_LOSS
 from boxwood.splitting.running_sums.logs import n_ln_n, n_ln_n_table
 
 CLASS_ROW = np.dtype([("row", np.uint32), ("target", np.uint32), ("weight", np.float64)])

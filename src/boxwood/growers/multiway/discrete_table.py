@@ -9,11 +9,11 @@ from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, ColumnKind
 from boxwood.growers.multiway.weights import evidence_factors, sample_error_weights
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.scaling import power_of_two_near
 from boxwood.runtime.threads import map_tasks
 from boxwood.sorting.lists import FLAG_BITS, NEW_VALUE
 from boxwood.sorting.presort import dense_lists
 from boxwood.splitting.association import FEW_CATEGORIES
-from boxwood.splitting.running_sums.choice import power_of_two_near
 from boxwood.splitting.screening import category_codes
 
 

@@ -13,7 +13,7 @@ from boxwood.runtime.compiling import inlined
 from boxwood.splitting.association import (
     Association,
     PowerSums,
-    Spread,
+    TargetSpread,
     reliability,
     spread_of_amounts,
     spread_of_classes,
@@ -52,7 +52,7 @@ def amount_reliability(table: DiscreteTable, node: NodeRows, contingency: Floats
 
 
 @inlined
-def _reliability(contingency: Floats, n_groups: int, explained: float, spread: Spread) -> float:
+def _reliability(contingency: Floats, n_groups: int, explained: float, spread: TargetSpread) -> float:
     """A group's size is its effective number of rows. In C4.5 that can be below 1, and is then part of a category."""
     rows = categories = singletons = inverse_sizes = 0.0
     for group in range(n_groups):
@@ -74,7 +74,7 @@ def _reliability(contingency: Floats, n_groups: int, explained: float, spread: S
 
 
 @inlined
-def _spread_of_targets(table: DiscreteTable, node: NodeRows) -> Spread:
+def _spread_of_targets(table: DiscreteTable, node: NodeRows) -> TargetSpread:
     origin = table.target[node.rows[0]]
     sums = PowerSums(weight=0.0, total=0.0, squares=0.0, cubes=0.0, fourth_powers=0.0)
     for index in range(len(node.rows)):

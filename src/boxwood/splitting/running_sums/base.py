@@ -8,10 +8,10 @@ import numpy as np
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, with_methods
 from boxwood.sorting.lists import position
-from boxwood.splitting.records import Frame, Side
+from boxwood.splitting.compare import NOT_ALLOWED, round_split_gain
+from boxwood.splitting.constraints import is_large_enough, obeys_monotone
+from boxwood.splitting.records import NodeTotals, ScanState
 
-# The loss of a node that is not pure, when the true figure underflows or cancels.
-LEAST_LOSS = 1e-280
 # The fewest rows worth leaping over.
 STRIDE = 16
 
@@ -29,7 +29,7 @@ class Rows(NamedTuple):
 
 
 @with_methods
-class Criterion(Rows):
+class RunningSums(Rows):
     """Each row adds an amount to one slot per output: a class's weight, or a target's sum.
 
     A gain is the node's loss less the losses of the two sides, so it is the same whichever side is swept.
@@ -40,23 +40,23 @@ class Criterion(Rows):
         """Fill in a new node's weight, loss and totals, and its prediction."""
 
     @abstractmethod
-    def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
+    def contribution(self, frame: NodeTotals, place: int, output: int) -> tuple[Any, float]:
         """The slot that a row adds to, and the amount per unit of weight."""
 
     @abstractmethod
-    def gain(self, frame: Frame, side: Side) -> float: ...
+    def gain(self, frame: NodeTotals, side: ScanState) -> float: ...
 
     @abstractmethod
-    def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
+    def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
         """For the swept side and for the rest. Only monotone constraints ask, so there is one output."""
 
-    def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
+    def may_exceed(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         """Asked at every row, so worth making cheap. It may say yes wrongly, but never no."""
         return self.gain(frame, side) > bar
 
-    def is_one_dimensional(self, frame: Frame) -> bool:
+    def is_one_dimensional(self, frame: NodeTotals) -> bool:
         """Whether the best subset of categories is sure to be a cut along the order of their means."""
-        return frame.width == 1
+        return frame.n_slots == 1
 
     def outputs(self) -> Any:
         return 1 if self.target.ndim == 1 else self.target.shape[-1]
@@ -67,49 +67,49 @@ class Criterion(Rows):
     def weight_at(self, place: int) -> Any:
         return self.weight[place] if len(self.weight) else 1.0
 
-    def frame(self, node: Record) -> Frame:
+    def frame(self, node: Record) -> NodeTotals:
         rows = np.int64(node.end - node.start)
-        return Frame(rows, node.weight, node.base, node.offset, node.start * self.outputs(), node.width + 0)  # type: ignore[arg-type]
+        return NodeTotals(rows, node.weight, node.base, node.offset, node.start * self.outputs(), node.n_slots + 0)  # type: ignore[arg-type]
 
-    def clear(self, frame: Frame) -> Side:
-        for slot in range(frame.width):
+    def clear(self, frame: NodeTotals) -> ScanState:
+        for slot in range(frame.n_slots):
             self.swept[slot, 0] = 0.0
-        return Side(0, 0.0, 0.0, frame.base)
+        return ScanState(0, 0.0, 0.0, frame.base)
 
-    def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
+    def add(self, frame: NodeTotals, side: ScanState, slot: Any, amount: float) -> ScanState:
         self.swept[slot, 0] += amount
         return side
 
-    def move(self, frame: Frame, side: Side, place: int) -> Side:
+    def move(self, frame: NodeTotals, side: ScanState, place: int) -> ScanState:
         """Take one more row into the swept side."""
         weight = self.weight_at(place)
         for output in range(self.outputs()):
             slot, amount = self.contribution(frame, place, output)
             side = self.add(frame, side, slot, weight * amount)
-        return Side(side.rows + 1, side.weight + weight, side.swept, side.rest)
+        return ScanState(side.rows + 1, side.weight + weight, side.swept, side.rest)
 
-    def move_all(self, frame: Frame, side: Side, entries: Ints) -> Side:
+    def move_all(self, frame: NodeTotals, side: ScanState, entries: Ints) -> ScanState:
         """An override must give the very bits that moving the rows one by one gives."""
         for index in range(len(entries)):
             side = self.move(frame, side, position(entries[index]))
         return side
 
-    def leap(self, frame: Frame, side: Side, entries: Ints, bar: float) -> Side:
+    def leap(self, frame: NodeTotals, side: ScanState, entries: Ints, bar: float) -> ScanState:
         """Move as many of the first entries as can be shown, cheaply, to have no cut after them above the bar."""
         return side
 
-    def group_width(self, frame: Frame) -> Any:
-        return frame.width
+    def group_width(self, frame: NodeTotals) -> Any:
+        return frame.n_slots
 
-    def move_group(self, frame: Frame, side: Side, entries: Ints, sums: Floats, sign: int) -> Side:
+    def move_group(self, frame: NodeTotals, side: ScanState, entries: Ints, sums: Floats, sign: int) -> ScanState:
         """Take in or give back all the rows of a category, whose `sums` are its weight and then its slots."""
-        for slot in range(frame.width):
-            if len(entries) >= frame.width or sums[slot + 1] != 0:  # fewer rows than slots leave most empty
+        for slot in range(frame.n_slots):
+            if len(entries) >= frame.n_slots or sums[slot + 1] != 0:  # fewer rows than slots leave most empty
                 side = self.add(frame, side, slot, sign * sums[slot + 1])
-        return Side(side.rows + sign * len(entries), side.weight + sign * sums[0], side.swept, side.rest)
+        return ScanState(side.rows + sign * len(entries), side.weight + sign * sums[0], side.swept, side.rest)
 
-    def tabulate(self, frame: Frame, entries: Ints, sums: Floats) -> None:
-        for slot in range(frame.width):
+    def tabulate(self, frame: NodeTotals, entries: Ints, sums: Floats) -> None:
+        for slot in range(frame.n_slots):
             sums[slot + 1] = 0.0
         total = 0.0
         for index in range(len(entries)):
@@ -123,8 +123,24 @@ class Criterion(Rows):
 
 
 @inlined
-def rest_weight(frame: Frame, side: Side) -> float:
+def rest_weight(frame: NodeTotals, side: ScanState) -> float:
     """Positive, even where the rest is so light that the subtraction cancels."""
     rest = frame.weight - side.weight
     least = frame.weight * 1e-16
     return rest if rest > least else least
+
+
+@inlined
+def rate_split(
+    sums: RunningSums, frame: NodeTotals, side: ScanState, node: Record, rules: Record, direction: int
+) -> Any:
+    """The rounded gain, or `NOT_ALLOWED`. `direction` takes the scanned side as the left one."""
+    if not is_large_enough(rules, side.rows, side.weight):
+        return NOT_ALLOWED
+    if not is_large_enough(rules, frame.n_rows - side.rows, frame.weight - side.weight):
+        return NOT_ALLOWED
+    if rules.is_monotone:
+        scanned, rest = sums.predictions(frame, side)
+        if not obeys_monotone(node, scanned, rest, direction):
+            return NOT_ALLOWED
+    return round_split_gain(sums.gain(frame, side), node.loss)

@@ -1,4 +1,4 @@
-"""From a criterion's name and the targets to the `Criterion` that kernels use."""
+"""From a criterion's name and the targets to the `RunningSums` that kernels use."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
+from boxwood.runtime.scaling import power_of_two_near
 from boxwood.splitting.running_sums.absolute import AbsoluteError
-from boxwood.splitting.running_sums.base import Criterion
+from boxwood.splitting.running_sums.base import RunningSums
 from boxwood.splitting.running_sums.classes import ChiSquare, CountedEntropy, Entropy, Gini
 from boxwood.splitting.running_sums.logs import n_ln_n_table
 from boxwood.splitting.running_sums.numeric import CountedVariance, JointVariance, Poisson, Variance
@@ -20,8 +21,8 @@ TABLE_FACTOR = 4
 class Scoring(NamedTuple):
     """A criterion, and how its units convert to the user's."""
 
-    criterion: Criterion
-    width: int  # slots at the root
+    criterion: RunningSums
+    n_slots: int  # slots at the root
     group_width: int  # sums in a category's row of a table
     value_width: int
     total_weight: float
@@ -29,15 +30,10 @@ class Scoring(NamedTuple):
     value_unit: float
     impurity_unit: float
 
-    def for_thread(self) -> Criterion:
+    def for_thread(self) -> RunningSums:
         if self.criterion.swept is None:
             return self.criterion
         return self.criterion._replace(swept=np.empty_like(self.criterion.swept))
-
-
-def power_of_two_near(largest: float) -> float:
-    """Dividing by it is exact, and keeps squares far from overflow and underflow."""
-    return math.ldexp(1.0, math.frexp(largest)[1] - 1) if largest else 1.0
 
 
 def _working_weights(weight: Floats | None, rows: int) -> tuple[Floats, float, bool]:
@@ -73,7 +69,7 @@ def scoring_for(
         (weight, 1.0, False) if is_scaled and weight is not None else _working_weights(weight, rows)
     )
     total_weight = float(weight.sum()) if len(weight) else float(rows)
-    kind: type[Criterion]
+    kind: type[RunningSums]
     lookup: Any = None
     planes, width, value_unit = 1, outputs, 1.0
 

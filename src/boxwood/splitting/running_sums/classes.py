@@ -5,28 +5,29 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.criteria.base import LEAST_LOSS
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import with_methods
 from boxwood.sorting.lists import position
-from boxwood.splitting.records import Frame, Side
-from boxwood.splitting.running_sums.base import LEAST_LOSS, STRIDE, Criterion, rest_weight
+from boxwood.splitting.records import NodeTotals, ScanState
+from boxwood.splitting.running_sums.base import STRIDE, RunningSums, rest_weight
 from boxwood.splitting.running_sums.logs import weighted_log
 
 
 @with_methods
-class Labelled(Criterion):
+class Labelled(RunningSums):
     """The target is a slot number. Slots of a later output come after those of an earlier one."""
 
-    def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
+    def contribution(self, frame: NodeTotals, place: int, output: int) -> tuple[Any, float]:
         return self.target_at(place, output), 1.0
 
     def relabel(self, node: Record) -> None:
         """Total the weight in each slot, and renumber the slots to those that this node has.
 
-        So a small node costs no more with 300 classes than with 3. `node.width` starts as its parent's.
+        So a small node costs no more with 300 classes than with 3. `node.n_slots` starts as its parent's.
         """
         tally = self.swept
-        for slot in range(node.width):
+        for slot in range(node.n_slots):
             tally[slot, 0] = 0.0
         weight = 0.0
         for place in range(np.uint32(node.start), np.uint32(node.end)):
@@ -34,16 +35,16 @@ class Labelled(Criterion):
             for output in range(self.outputs()):
                 tally[self.target_at(place, output), 0] += self.weight_at(place)
         width = 0
-        for slot in range(node.width):
+        for slot in range(node.n_slots):
             if tally[slot, 0] > 0:
                 self.totals[node.start * self.outputs() + width, 0] = tally[slot, 0]
                 tally[slot, 0] = width
                 width += 1
-        if width < node.width:
+        if width < node.n_slots:
             for place in range(np.uint32(node.start), np.uint32(node.end)):
                 for output in range(self.outputs()):
                     self.target.flat[place * self.outputs() + output] = tally[self.target_at(place, output), 0]
-        node.width = width
+        node.n_slots = width
         node.weight = weight
 
 
@@ -61,35 +62,35 @@ class Classes(Labelled):
     def loss(self, terms: float, weight: float) -> Any: ...
 
     @abstractmethod
-    def safe_rows(self, frame: Frame, side: Side, bar: float) -> Any:
+    def safe_rows(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         """How many rows of weight 1, whatever their classes, cannot lift the gain to the bar."""
 
     def summarise(self, node: Record, value: Floats) -> None:
-        second_was_there = node.width > 1 and self.target_at(node.start, 0) == 1
+        second_was_there = node.n_slots > 1 and self.target_at(node.start, 0) == 1
         self.relabel(node)
         at = node.start * self.outputs()
         node.base = 0.0
-        for slot in range(node.width):
+        for slot in range(node.n_slots):
             node.base += self.term(self.totals[at + slot, 0])
-        is_pure = node.width == self.outputs()
+        is_pure = node.n_slots == self.outputs()
         node.offset = self.loss(node.base, node.weight)
         node.loss = 0.0 if is_pure else max(node.offset, LEAST_LOSS)
         # Of two classes, the second one's share: what monotone constraints bound.
         value[0] = second_was_there if is_pure else self.totals[at + 1, 0] / node.weight
 
-    def is_one_dimensional(self, frame: Frame) -> bool:
-        return frame.width == self.outputs() + 1  # type: ignore[no-any-return]
+    def is_one_dimensional(self, frame: NodeTotals) -> bool:
+        return frame.n_slots == self.outputs() + 1  # type: ignore[no-any-return]
 
-    def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
+    def add(self, frame: NodeTotals, side: ScanState, slot: Any, amount: float) -> ScanState:
         before = self.swept[slot, 0]
         self.swept[slot, 0] = after = before + amount
         total = self.totals[np.uint64(frame.first_slot + slot), 0]
         swept = side.swept + (self.term(after) - self.term(before))
         rest = side.rest + (self.term(total - after) - self.term(total - before))
-        return Side(side.rows, side.weight, swept, rest)
+        return ScanState(side.rows, side.weight, swept, rest)
 
-    def move_all(self, frame: Frame, side: Side, entries: Ints) -> Side:
-        if len(self.weight) or len(entries) < frame.width:
+    def move_all(self, frame: NodeTotals, side: ScanState, entries: Ints) -> ScanState:
+        if len(self.weight) or len(entries) < frame.n_slots:
             for index in range(len(entries)):
                 side = self.move(frame, side, position(entries[index]))
             return side
@@ -98,12 +99,12 @@ class Classes(Labelled):
             for output in range(self.outputs()):
                 self.swept[self.target_at(position(entries[index]), output), 0] += 1.0
         swept = rest = 0.0
-        for slot in range(frame.width):
+        for slot in range(frame.n_slots):
             swept += self.term(self.swept[slot, 0])
             rest += self.term(self.totals[np.uint64(frame.first_slot + slot), 0] - self.swept[slot, 0])
-        return Side(side.rows + len(entries), side.weight + len(entries), swept, rest)
+        return ScanState(side.rows + len(entries), side.weight + len(entries), swept, rest)
 
-    def leap(self, frame: Frame, side: Side, entries: Ints, bar: float) -> Side:
+    def leap(self, frame: NodeTotals, side: ScanState, entries: Ints, bar: float) -> ScanState:
         while not len(self.weight) and bar > 0:
             rows = self.safe_rows(frame, side, bar)
             rows = rows if rows < len(entries) else len(entries)
@@ -113,10 +114,10 @@ class Classes(Labelled):
             entries = entries[np.int64(rows) :]
         return side
 
-    def gain(self, frame: Frame, side: Side) -> Any:
+    def gain(self, frame: NodeTotals, side: ScanState) -> Any:
         return frame.offset - self.loss(side.swept, side.weight) - self.loss(side.rest, rest_weight(frame, side))
 
-    def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
+    def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
         second = self.swept[1, 0]
         return second / side.weight, (self.totals[frame.first_slot + 1, 0] - second) / rest_weight(frame, side)
 
@@ -133,7 +134,7 @@ class Gini(Classes):
         loss = most - terms / weight
         return 0.0 if loss < 0 else most if loss > most else loss  # on a very light side, rounding can stray
 
-    def safe_rows(self, frame: Frame, side: Side, bar: float) -> Any:
+    def safe_rows(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         # gain = D² · W / (W_swept · W_rest), where D is the distance of the swept counts from an even
         # share. A row moves D by at most √2 per output. The product is concave: check both ends.
         rest = frame.weight - side.weight
@@ -144,7 +145,7 @@ class Gini(Classes):
         at_landing = (np.sqrt(bar * (side.weight + rows) * (rest - rows)) - distance) / step
         return (at_landing if at_landing < rows else rows) - 1
 
-    def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
+    def may_exceed(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         rest = frame.weight - side.weight
         return side.swept * rest + side.rest * side.weight > (bar + frame.base / frame.weight) * side.weight * rest
 
@@ -156,25 +157,25 @@ class ChiSquare(Gini):
     The gain is that share of the node's Gini loss. For two classes this is exactly the Gini gain.
     """
 
-    leap = Criterion.leap
-    move_all = Criterion.move_all
+    leap = RunningSums.leap
+    move_all = RunningSums.move_all
 
-    def clear(self, frame: Frame) -> Side:
-        for slot in range(frame.width):
+    def clear(self, frame: NodeTotals) -> ScanState:
+        for slot in range(frame.n_slots):
             self.swept[slot, 0] = 0.0
-        return Side(0, 0.0, 0.0, self.outputs() * frame.weight)
+        return ScanState(0, 0.0, 0.0, self.outputs() * frame.weight)
 
-    def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
+    def add(self, frame: NodeTotals, side: ScanState, slot: Any, amount: float) -> ScanState:
         before = self.swept[slot, 0]
         self.swept[slot, 0] = before + amount
         growth = amount * (2 * before + amount) / self.totals[np.uint64(frame.first_slot + slot), 0]
-        return Side(side.rows, side.weight, side.swept + growth, side.rest + growth - 2 * amount)
+        return ScanState(side.rows, side.weight, side.swept + growth, side.rest + growth - 2 * amount)
 
-    def gain(self, frame: Frame, side: Side) -> Any:
+    def gain(self, frame: NodeTotals, side: ScanState) -> Any:
         association = side.swept / side.weight + side.rest / rest_weight(frame, side)
         return (association / self.outputs() - 1) * frame.offset
 
-    may_exceed = Criterion.may_exceed
+    may_exceed = RunningSums.may_exceed
 
 
 @with_methods
@@ -187,7 +188,7 @@ class Entropy(Classes):
     def loss(self, terms: float, weight: float) -> Any:
         return self.outputs() * self.term(weight) - terms
 
-    def safe_rows(self, frame: Frame, side: Side, bar: float) -> Any:
+    def safe_rows(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         # The swept side's loss cannot fall, and a row lowers the rest's by at most ln W + 1 per output.
         return (bar - self.gain(frame, side)) / (self.outputs() * (self.term(frame.weight) / frame.weight + 1)) - 1
 

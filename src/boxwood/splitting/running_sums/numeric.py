@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from boxwood.criteria.base import LEAST_LOSS
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, with_methods
 from boxwood.sorting.lists import position
-from boxwood.splitting.records import Frame, Side
-from boxwood.splitting.running_sums.base import LEAST_LOSS, STRIDE, Criterion, rest_weight
+from boxwood.splitting.records import NodeTotals, ScanState
+from boxwood.splitting.running_sums.base import STRIDE, RunningSums, rest_weight
 
 
 @with_methods
-class Mean(Criterion):
+class Mean(RunningSums):
     def centre(self, node: Record, output: int) -> tuple[float, float, bool]:
         """The mean as first + offset, and whether any target differs. Sets the node's weight.
 
@@ -52,36 +53,36 @@ class Variance(Mean):
         return loss
 
     def summarise(self, node: Record, value: Floats) -> None:
-        node.width = 1
+        node.n_slots = 1
         node.loss = self.squared_error(node, np.int64(0), value)  # type: ignore[arg-type]
 
-    def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
+    def contribution(self, frame: NodeTotals, place: int, output: int) -> tuple[Any, float]:
         return 0, self.target[place] - frame.base - frame.offset
 
-    def clear(self, frame: Frame) -> Side:
-        return Side(0, 0.0, 0.0, 0.0)
+    def clear(self, frame: NodeTotals) -> ScanState:
+        return ScanState(0, 0.0, 0.0, 0.0)
 
-    def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
-        return Side(side.rows, side.weight, side.swept + amount, 0.0)
+    def add(self, frame: NodeTotals, side: ScanState, slot: Any, amount: float) -> ScanState:
+        return ScanState(side.rows, side.weight, side.swept + amount, 0.0)
 
-    def square(self, frame: Frame, side: Side) -> Any:
+    def square(self, frame: NodeTotals, side: ScanState) -> Any:
         return side.swept * side.swept
 
-    def gain(self, frame: Frame, side: Side) -> Any:
+    def gain(self, frame: NodeTotals, side: ScanState) -> Any:
         return self.square(frame, side) * frame.weight / (side.weight * rest_weight(frame, side))
 
-    def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
+    def may_exceed(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         return self.square(frame, side) > bar / frame.weight * side.weight * (frame.weight - side.weight)
 
-    def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
+    def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
         mean = frame.base + frame.offset
         return mean + side.swept / side.weight, mean - side.swept / rest_weight(frame, side)
 
-    def tabulate(self, frame: Frame, entries: Ints, sums: Floats) -> None:
+    def tabulate(self, frame: NodeTotals, entries: Ints, sums: Floats) -> None:
         side = self.move_all(frame, self.clear(frame), entries)
         sums[0], sums[1] = side.weight, side.swept
 
-    def leap(self, frame: Frame, side: Side, entries: Ints, bar: float) -> Side:
+    def leap(self, frame: NodeTotals, side: ScanState, entries: Ints, bar: float) -> ScanState:
         # W_swept · W_rest is concave, so over a stride it is least at one of the ends.
         scale = bar / frame.weight
         room = scale * side.weight * (frame.weight - side.weight)
@@ -93,7 +94,7 @@ class Variance(Mean):
             side, room = landing, room_after
         return side
 
-    def stride(self, frame: Frame, side: Side, entries: Ints) -> tuple[Side, float]:
+    def stride(self, frame: NodeTotals, side: ScanState, entries: Ints) -> tuple[ScanState, float]:
         """The side after `STRIDE` more rows, and a bound on |S| along the way."""
         peak = 0.0
         for index in range(STRIDE):
@@ -113,64 +114,64 @@ class CountedVariance(Variance):
         ones = 0
         for place in range(np.uint32(node.start), np.uint32(node.end)):
             ones += self.target[place]
-        node.width, node.weight = 1, node.end - node.start
+        node.n_slots, node.weight = 1, node.end - node.start
         node.base = value[0] = ones / node.weight
         node.offset = ones
         node.loss = node.base * (node.weight - ones)
 
-    def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
+    def contribution(self, frame: NodeTotals, place: int, output: int) -> tuple[Any, float]:
         return 0, self.target[place]
 
-    def square(self, frame: Frame, side: Side) -> Any:
+    def square(self, frame: NodeTotals, side: ScanState) -> Any:
         centred = side.swept - frame.base * side.weight
         return centred * centred
 
-    def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
+    def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
         return side.swept / side.weight, (frame.offset - side.swept) / (frame.weight - side.weight)
 
-    def move_all(self, frame: Frame, side: Side, entries: Ints) -> Side:
+    def move_all(self, frame: NodeTotals, side: ScanState, entries: Ints) -> ScanState:
         ones = 0
         for index in range(len(entries)):
             ones += self.target[position(entries[index])]
-        return Side(side.rows + len(entries), side.weight + len(entries), side.swept + ones, 0.0)
+        return ScanState(side.rows + len(entries), side.weight + len(entries), side.swept + ones, 0.0)
 
-    def stride(self, frame: Frame, side: Side, entries: Ints) -> tuple[Side, float]:
+    def stride(self, frame: NodeTotals, side: ScanState, entries: Ints) -> tuple[ScanState, float]:
         ones = 0
         for index in range(STRIDE):
             ones += self.target[position(entries[index])]
         # S is highest if the ones come first, and lowest if they come last.
         start = side.swept - frame.base * side.weight
         high, low = start + ones * (1 - frame.base), (STRIDE - ones) * frame.base - start
-        return Side(side.rows + STRIDE, side.weight + STRIDE, side.swept + ones, 0.0), high if high > low else low
+        return ScanState(side.rows + STRIDE, side.weight + STRIDE, side.swept + ones, 0.0), high if high > low else low
 
 
 @with_methods
 class JointVariance(Variance):
     """Squared error summed over several outputs. `side.swept` is the sum of their S²."""
 
-    clear = Criterion.clear
-    leap = Criterion.leap
-    tabulate = Criterion.tabulate
+    clear = RunningSums.clear
+    leap = RunningSums.leap
+    tabulate = RunningSums.tabulate
 
     def summarise(self, node: Record, value: Floats) -> None:
-        node.width = self.outputs()
+        node.n_slots = self.outputs()
         node.loss = 0.0
-        for output in range(node.width):
+        for output in range(node.n_slots):
             node.loss += self.squared_error(node, output, value)
-            self.totals[node.start * node.width + output, 0] = node.base
-            self.totals[node.start * node.width + output, 1] = node.offset
+            self.totals[node.start * node.n_slots + output, 0] = node.base
+            self.totals[node.start * node.n_slots + output, 1] = node.offset
         node.base = 0.0
 
-    def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
+    def contribution(self, frame: NodeTotals, place: int, output: int) -> tuple[Any, float]:
         at = np.uint64(frame.first_slot + output)
         return output, self.target_at(place, output) - self.totals[at, 0] - self.totals[at, 1]
 
-    def add(self, frame: Frame, side: Side, slot: Any, amount: float) -> Side:
+    def add(self, frame: NodeTotals, side: ScanState, slot: Any, amount: float) -> ScanState:
         before = self.swept[slot, 0]
         self.swept[slot, 0] = before + amount
-        return Side(side.rows, side.weight, side.swept + amount * (2 * before + amount), 0.0)
+        return ScanState(side.rows, side.weight, side.swept + amount * (2 * before + amount), 0.0)
 
-    def square(self, frame: Frame, side: Side) -> Any:
+    def square(self, frame: NodeTotals, side: ScanState) -> Any:
         return side.swept
 
 
@@ -179,23 +180,23 @@ class Poisson(Mean):
     """Half the Poisson deviance. As in scikit-learn, no leaf may predict 0."""
 
     def summarise(self, node: Record, value: Floats) -> None:
-        node.width = self.outputs()
+        node.n_slots = self.outputs()
         node.loss = node.base = node.offset = 0.0
-        for output in range(node.width):
+        for output in range(node.n_slots):
             first, offset, differs = self.centre(node, output)
-            value[output] = self.totals[node.start * node.width + output, 0] = mean = first + offset
+            value[output] = self.totals[node.start * node.n_slots + output, 0] = mean = first + offset
             if differs:
                 loss = 0.0
                 for place in range(node.start, node.end):
                     loss += self.weight_at(place) * half_deviance(self.target_at(place, output), mean)
                 node.loss += max(loss, LEAST_LOSS)
 
-    def contribution(self, frame: Frame, place: int, output: int) -> tuple[Any, float]:
+    def contribution(self, frame: NodeTotals, place: int, output: int) -> tuple[Any, float]:
         return output, self.target_at(place, output)
 
-    def gain(self, frame: Frame, side: Side) -> float:
+    def gain(self, frame: NodeTotals, side: ScanState) -> float:
         gain = 0.0
-        for output in range(frame.width):
+        for output in range(frame.n_slots):
             mean = self.totals[frame.first_slot + output, 0]
             if mean > 0:
                 total, swept = mean * frame.weight, self.swept[output, 0]
@@ -205,16 +206,16 @@ class Poisson(Mean):
                 gain += half_deviance(total - swept, mean * rest_weight(frame, side))
         return gain
 
-    def may_exceed(self, frame: Frame, side: Side, bar: float) -> Any:
+    def may_exceed(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         # The gain is a Kullback-Leibler divergence, so Pearson's chi-square bounds it, with no logarithm.
         bound = 0.0
-        for output in range(frame.width):
+        for output in range(frame.n_slots):
             mean = self.totals[np.uint64(frame.first_slot + output), 0]
             excess = self.swept[output, 0] - mean * side.weight
             bound += excess * excess / (mean + LEAST_LOSS)
         return bound * frame.weight > bar * side.weight * (frame.weight - side.weight)
 
-    def predictions(self, frame: Frame, side: Side) -> tuple[float, float]:
+    def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
         swept = self.swept[0, 0]
         return swept / side.weight, (self.totals[frame.first_slot, 0] * frame.weight - swept) / rest_weight(frame, side)
 

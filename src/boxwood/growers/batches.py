@@ -9,27 +9,27 @@ from boxwood.growers.best_first import best_splits
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.progress import progress_watcher
-from boxwood.splitting.compare import PERFECT
+from boxwood.splitting.compare import FULL_GAIN
 from boxwood.splitting.oblique.formula import Formula
-from boxwood.splitting.records import MADE, NO_SPLIT, NODE
+from boxwood.splitting.records import ACTIVE_NODE, NO_SPLIT, NODE_RECORD
 
 
-class Grown(NamedTuple):
-    made: Array
+class GrownNodes(NamedTuple):
+    records: Array
     values: Floats
     levels: Ints  # node, a row that has the category, child
     surplus: Flags | None  # nodes that best-first growth split, and then had no room for
     formulas: dict[int, tuple[Formula, float]]  # by node, with the threshold
 
 
-class Rounds(ABC):
+class BatchGrower(ABC):
     """Level by level or, given `max_leaves`, best first."""
 
     def __init__(self, n_rows: int, value_width: int, rules: Record, columns: Array, max_leaves: int | None) -> None:
         self.n_rows, self.rules, self.columns, self.max_leaves = n_rows, rules, columns, max_leaves
         self.n_nodes, self.rows_passed = 1, float(n_rows)
-        self.made = np.empty(min(2 * n_rows, 2048), MADE)
-        self.values = np.empty((len(self.made), value_width))
+        self.records = np.empty(min(2 * n_rows, 2048), NODE_RECORD)
+        self.values = np.empty((len(self.records), value_width))
         self.levels: list[Ints] = [np.empty((0, 3), np.int32)]
         self.formulas: dict[int, tuple[Formula, float]] = {}
 
@@ -41,7 +41,7 @@ class Rounds(ABC):
     def _split(self, nodes: Array) -> Array:
         """Carry out the splits found for `nodes`. Returns the children, with their own best splits."""
 
-    def grow(self) -> Grown:
+    def grow(self) -> GrownNodes:
         nodes, surplus = self._root(), None
         if self.max_leaves is None:
             while len(nodes):
@@ -50,16 +50,18 @@ class Rounds(ABC):
         elif nodes["column"][0] != NO_SPLIT:
             surplus = self._grow_best_first(nodes, self.max_leaves)
         self._resize(self.n_nodes)
-        return Grown(self.made, self.values, np.concatenate(self.levels), surplus, self.formulas)
+        return GrownNodes(self.records, self.values, np.concatenate(self.levels), surplus, self.formulas)
 
     def _grow_best_first(self, fresh: Array, max_leaves: int) -> Flags:
         """Split at once every node that would be chosen if no better ones turned up below the others."""
         waiting, gains = fresh[:0], np.empty(0)
         while len(fresh):
             can_split = fresh["column"] != NO_SPLIT
-            gains = np.append(gains, np.where(can_split, fresh["grade"] / PERFECT, -1.0) * (fresh["loss"] + ~can_split))
-            waiting = np.concatenate((waiting, fresh.compress(can_split)), dtype=NODE)
-            made = self.made[: self.n_nodes]
+            gains = np.append(
+                gains, np.where(can_split, fresh["rounded_gain"] / FULL_GAIN, -1.0) * (fresh["loss"] + ~can_split)
+            )
+            waiting = np.concatenate((waiting, fresh.compress(can_split)), dtype=ACTIVE_NODE)
+            made = self.records[: self.n_nodes]
             chosen = best_splits(
                 made["first_child"] * (made["column"] != NO_SPLIT), gains / made["loss"][0], max_leaves
             )
@@ -71,18 +73,18 @@ class Rounds(ABC):
     def _rank_columns(self, by_column: Array) -> Array:
         """From a copy of the root per column, the best. Ties further down go to the column that does better
         here, which is likelier to matter than the first."""
-        order = np.argsort(np.where(by_column["column"] == NO_SPLIT, 1.0, -by_column["grade"]), kind="stable")
+        order = np.argsort(np.where(by_column["column"] == NO_SPLIT, 1.0, -by_column["rounded_gain"]), kind="stable")
         self.columns["rank"][order] = np.arange(len(order))
         return by_column[order[0] : order[0] + 1].copy()
 
     def _make_room(self, more: int) -> int:
         first_id, self.n_nodes = self.n_nodes, self.n_nodes + more
-        if self.n_nodes > len(self.made):
+        if self.n_nodes > len(self.records):
             self._resize(min(2 * self.n_rows, self.n_nodes + self.n_nodes // 8))
         return first_id
 
     def _resize(self, room: int) -> None:
-        self.made.resize(room, refcheck=False)  # in place, so that no second copy is ever held
+        self.records.resize(room, refcheck=False)  # in place, so that no second copy is ever held
         self.values.resize((room, self.values.shape[1]), refcheck=False)
 
     def _report(self, nodes: Array) -> None:

@@ -1,6 +1,7 @@
-"""`max_bins`: allowing cuts only between bins of about equal weight."""
+"""Bins of about equal weight. Rows with the same value always share a bin."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,61 +10,94 @@ from boxwood.runtime.compiling import inlined, kernel
 from boxwood.sorting.lists import FLAG_BITS, MISSING, NEW_VALUE, DenseLists, SortedLists
 
 
-def bin_starts(value_weights: Floats, bins: int) -> Ints:
-    """Which of a column's rising values begin a bin, the first one aside. No value is ever divided."""
-    starts = np.empty(min(bins, len(value_weights)), np.int64)
-    return starts[: _fill_bins(value_weights, float(value_weights.sum()), int(bins), starts)]
+def bin_starts(value_weights: Floats, max_bins: int) -> Ints:
+    """Given the weight of each distinct value, in rising order: the values that begin a bin, but for the first."""
+    starts = np.empty(min(max_bins, len(value_weights)), np.int64)
+    n_starts = _find_bin_starts(value_weights, float(value_weights.sum()), int(max_bins), starts)
+    return starts[:n_starts]
 
 
 @kernel
-def _fill_bins(value_weights: Floats, weight_left: float, bins: int, starts: Ints) -> int:
-    return fill_bins(value_weights, weight_left, bins, starts)
+def _find_bin_starts(value_weights: Floats, total_weight: float, max_bins: int, starts: Ints) -> int:
+    return find_bin_starts(value_weights, total_weight, max_bins, starts)
 
 
 @inlined
-def fill_bins(value_weights: Floats, weight_left: float, bins: int, starts: Ints) -> int:
-    count, in_bin = 0, 0.0
+def find_bin_starts(value_weights: Floats, total_weight: float, max_bins: int, starts: Ints) -> int:
+    """`bin_starts` for kernels. Returns how many entries of `starts` it has filled."""
+    n_starts = 0
+    bin_weight = 0.0
+    remaining_weight = total_weight  # of the open bin and those after it
     for value in range(len(value_weights)):
-        bins_left = bins - count
-        # Close the bin if this value would overfill it by more than it is short, or if bins are to spare.
-        is_full = (in_bin + value_weights[value] / 2) * bins_left >= weight_left * (1 - 1e-12)
-        if value and bins_left > 1 and (is_full or len(value_weights) - value < bins_left):
-            starts[count] = value
-            count, weight_left, in_bin = count + 1, weight_left - in_bin, 0.0
-        in_bin += value_weights[value]
-    return count
+        remaining_bins = max_bins - n_starts
+        # The open bin is full if this value would take it further above its fair share than it is now below.
+        is_full = (bin_weight + value_weights[value] / 2) * remaining_bins >= remaining_weight * (1 - 1e-12)
+        has_bins_to_spare = len(value_weights) - value < remaining_bins
+        if value > 0 and remaining_bins > 1 and (is_full or has_bins_to_spare):
+            starts[n_starts] = value
+            n_starts += 1
+            remaining_weight -= bin_weight
+            bin_weight = 0.0
+        bin_weight += value_weights[value]
+    return n_starts
+
+
+class _SortedRun(NamedTuple):
+    """Entries that are binned together: a dense column's, or a sparse column's on one side of 0."""
+
+    column: int
+    entries: Ints
+    max_bins: int
+    is_falling: bool
 
 
 def bin_lists(lists: SortedLists, is_category: Flags, max_bins: int, weight: Floats) -> dict[int, Ints]:
-    """Clear the flags within bins. Returns, per binned column, the rows below and above each edge."""
+    """Make the exact grower cut only between bins, by clearing the `NEW_VALUE` flags inside each.
+
+    Returns, for each column that has more values than bins, the rows just below and just above each edge.
+    """
     edges: dict[int, Ints] = {}
-    for column, entries, bins, falling in _stretches(lists, is_category, max_bins):
-        entries = entries[: len(entries) - np.count_nonzero(entries & MISSING)]
-        firsts = np.flatnonzero(entries & NEW_VALUE)
-        if len(firsts) <= bins:
+    runs = _dense_runs if isinstance(lists, DenseLists) else _sparse_runs
+    for run in runs(lists, is_category, max_bins):
+        n_present = len(run.entries) - np.count_nonzero(run.entries & MISSING)
+        entries = run.entries[:n_present]
+        value_starts = np.flatnonzero(entries & NEW_VALUE)
+        if len(value_starts) <= run.max_bins:
             continue
         rows = ((entries & 0xFFFFFFFF) >> FLAG_BITS).astype(np.int32)
-        starts = firsts[bin_starts(np.add.reduceat(weight[rows], firsts), bins)]
+        value_weights = np.add.reduceat(weight[rows], value_starts)
+        starts = value_starts[bin_starts(value_weights, run.max_bins)]
         entries[1:] -= entries[1:] & NEW_VALUE
         entries[starts] |= NEW_VALUE
+
         pairs = np.column_stack((rows[starts - 1], rows[starts]))
-        edges[column] = np.concatenate((edges.get(column, pairs[:0]), pairs[::-1, ::-1] if falling else pairs))
+        if run.is_falling:
+            pairs = pairs[::-1, ::-1]
+        edges[run.column] = np.concatenate((edges.get(run.column, pairs[:0]), pairs))
         if isinstance(lists, DenseLists):
-            lists.n_values[column] = len(starts) + 1
+            lists.n_values[run.column] = len(starts) + 1
     return edges
 
 
-def _stretches(lists: SortedLists, is_category: Flags, max_bins: int) -> Iterator[tuple[int, Ints, int, bool]]:
-    """Column, entries, bins and whether the values fall. A sparse column's zeros are a bin of their own."""
+def _dense_runs(lists: SortedLists, is_category: Flags, max_bins: int) -> Iterator[_SortedRun]:
+    by_column = lists.entries.reshape(len(is_category), -1)
+    for column in np.flatnonzero(~is_category).tolist():
+        yield _SortedRun(column=column, entries=by_column[column], max_bins=max_bins, is_falling=False)
+
+
+def _sparse_runs(lists: SortedLists, is_category: Flags, max_bins: int) -> Iterator[_SortedRun]:
+    """A column's zeros are a bin of their own. Its two signs share the other bins by their numbers of cells."""
     entries = lists.entries
-    if isinstance(lists, DenseLists):
-        for column in np.flatnonzero(~is_category).tolist():
-            yield column, entries[column * lists.n_rows :][: lists.n_rows], max_bins, False
-        return
-    ends = np.searchsorted(entries >> 32, np.arange(3 * len(is_category) + 1))
-    for column in np.flatnonzero(ends[2::3] - ends[:-1:3] >= max_bins).tolist():
-        begin, turn, missing = ends[3 * column : 3 * column + 3]
-        if np.count_nonzero(entries[begin:missing] & NEW_VALUE) >= max_bins:
-            negative_bins = max(1, (max_bins - 2) * (turn - begin) // (missing - begin)) * (turn > begin)
-            yield column, entries[begin:turn], negative_bins, False
-            yield column, entries[turn:missing], max(1, max_bins - 1 - negative_bins), True
+    # An entry's high half numbers its part: three to a column, for negative, positive and missing values.
+    part_starts = np.searchsorted(entries >> 32, np.arange(3 * len(is_category) + 1))
+    n_nonzero = part_starts[2::3] - part_starts[:-1:3]
+    for column in np.flatnonzero(n_nonzero >= max_bins).tolist():
+        first_negative, first_positive, first_missing = part_starts[3 * column : 3 * column + 3]
+        if np.count_nonzero(entries[first_negative:first_missing] & NEW_VALUE) < max_bins:
+            continue
+        negative = entries[first_negative:first_positive]
+        positive = entries[first_positive:first_missing]
+        negative_bins = max(1, (max_bins - 2) * len(negative) // n_nonzero[column]) if len(negative) else 0
+        positive_bins = max(1, max_bins - 1 - negative_bins)
+        yield _SortedRun(column=column, entries=negative, max_bins=negative_bins, is_falling=False)
+        yield _SortedRun(column=column, entries=positive, max_bins=positive_bins, is_falling=True)

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.binning.mapper import BinMapper, fit_bin_mapper
 from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, Column, ColumnKind, Schema
 from boxwood.distributed.frames import Rows
-from boxwood.distributed.histograms.bins import Bins, agree_bins
 from boxwood.distributed.survey import Survey
 from boxwood.ensemble.category_ranking import Ranker
 from boxwood.splitting.screening import Screening, scale_free_weighting_of, screen_categories
@@ -16,7 +16,7 @@ from boxwood.splitting.screening import Screening, scale_free_weighting_of, scre
 
 class Agreement(NamedTuple):
     schema: Schema
-    bins: Bins
+    bins: BinMapper
     screening: Screening
 
 
@@ -36,7 +36,7 @@ def agreed(rows: Rows, survey: Survey, n_rows: int, max_bins: int, is_forest: bo
     for index, column in sample.schema.others.items():
         if column.kind in LEVELLED and column.kind != ColumnKind.ORDERED:
             distinct[index] = np.zeros(1) if index in ignored else np.arange(float(len(column.levels)))
-    bins = agree_bins(sample, distinct, survey.has_missing, max_bins, is_coarse)
+    bins = fit_bin_mapper(sample, distinct, survey.has_missing, max_bins, is_coarse)
     return Agreement(sample.schema, bins, screen_categories(sample, scale_free_weighting_of, share_of_table))
 
 

@@ -7,11 +7,11 @@ import dask
 import numpy as np
 import pandas as pd
 
+from boxwood.binning.mapper import BinMapper
 from boxwood.data.encoding import encode_table
 from boxwood.data.schema import Schema
 from boxwood.data.targets import encode_amounts, encode_labels, match_labels, non_negative, target_columns
 from boxwood.distributed.graphs import Lazy, combined, later, runs, shared
-from boxwood.distributed.histograms.bins import Bins
 from boxwood.distributed.histograms.blocks import SAMPLE_SEED, Block, tickets
 from boxwood.distributed.object_columns import with_objects_restored
 from boxwood.distributed.pairing import TARGET, WEIGHT, paired
@@ -74,7 +74,7 @@ class SpreadTable:
         """`Rows`: all of them if they fit one task."""
         return later(_stacked, self.picks, shared((self.survey.schema, self.survey.classes)))
 
-    def blocks(self, schema: Schema, bins: Bins) -> list[Lazy]:
+    def blocks(self, schema: Schema, bins: BinMapper) -> list[Lazy]:
         """They stay on the workers for as long as the list is held."""
         terms = shared((schema, self.survey.classes, bins))
         filled = np.flatnonzero(self.lengths).tolist()
@@ -124,10 +124,10 @@ def _stacked(parts: list[Any], terms: tuple[Schema, Array | None]) -> Rows:
     return _joined([_encoded(part, *terms) for part in parts if len(part)])
 
 
-def _coded(part: Any, terms: tuple[Schema, Array | None, Bins]) -> Rows:
+def _coded(part: Any, terms: tuple[Schema, Array | None, BinMapper]) -> Rows:
     rows = _encoded(part, *terms[:2])
     # Copies, since a view would keep the whole partition in memory.
-    return Rows(terms[2].code(rows.table), rows.target.copy(), rows.weight)
+    return Rows(terms[2].transform(rows.table), rows.target.copy(), rows.weight)
 
 
 def _block(first_row: int, parts: list[Rows]) -> Block:

@@ -38,7 +38,7 @@ class SpreadLearner:
         agreement = later(agreed, table.sample(), shared(survey), table.n_rows, settings.max_bins, is_forest, is_coarse)
         schema, self.bins, self.screening = agreement.compute()
         self.outline = replace(outline, schema=schema)
-        self.forest_bins = self.bins.for_forest(schema) if is_coarse else None
+        self.forest_edges = self.bins.bin_edges(schema) if is_coarse else None
         self.terms = Terms(
             Choice(),
             self.bins.starts,
@@ -68,7 +68,7 @@ class SpreadLearner:
                 outline=outline,
                 settings=settings,
                 bins=self.bins,
-                forest_bins=self.forest_bins,
+                forest_edges=self.forest_edges,
                 screening=self.screening,
                 ranks=ranks,
                 root_weight=grower.weight,

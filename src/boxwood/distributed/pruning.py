@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from boxwood.binning.mapper import BinMapper
 from boxwood.data.sample import Sample
 from boxwood.distributed.graphs import combined, later, shared
-from boxwood.distributed.histograms.bins import Bins
 from boxwood.distributed.histograms.blocks import Block, Choice
 from boxwood.distributed.learner import SpreadLearner
 from boxwood.pruning.cross_validation import Trial, prune_by_validation
@@ -37,13 +37,13 @@ def _trial(learner: SpreadLearner, choice: Choice) -> Trial:
     return Trial(tree, *combined(_plus, [later(_score, block, task) for block in learner.blocks]).compute())
 
 
-def _score(block: Block, task: tuple[Tree, Sample, Bins, Choice]) -> Scored:
+def _score(block: Block, task: tuple[Tree, Sample, BinMapper, Choice]) -> Scored:
     tree, outline, bins, choice = task
     weight = choice.weights(block)
     rows = np.flatnonzero(weight)
     if not len(rows):
         return Losses(*np.zeros((2, tree.node_count, 2))), 0.0, 0
-    table = bins.decode(block.codes.take(rows, axis=0))
+    table = bins.inverse_transform(block.codes.take(rows, axis=0))
     held_out = replace(outline, table=table, target=block.target[rows, None], weight=weight[rows])
     return node_losses(tree, held_out), float(weight.sum()), len(rows)
 

@@ -11,15 +11,14 @@ from enum import Enum, auto
 
 import numpy as np
 
-from boxwood.binning.supervised import Signal
+from boxwood.binning.dense import category_codes
+from boxwood.binning.targets import WeightedTargets, sample_targets
 from boxwood.data.sample import Sample
 from boxwood.data.schema import Column, ColumnKind, Schema
-from boxwood.growers.histogram.binned import signal_for
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import map_tasks
 from boxwood.splitting.association import FEW_CATEGORIES, Association, reliability, variance_ratio
 from boxwood.splitting.screening import (
-    category_codes,
     column_association,
     has_many_categories,
     is_well_filled,
@@ -51,7 +50,7 @@ class Ranker:
     def __init__(self, sample: Sample, share_of_table: float | None = None) -> None:
         self.sample, self.can_cross_fit, self.share_of_table = sample, share_of_table is None, share_of_table or 1.0
         self.evidence = screened_rows(sample, weighting_of(sample))
-        self.signal = signal_for(sample)
+        self.targets = sample_targets(sample)
         self.rows = slice(None) if sample.given_rows is None else np.flatnonzero(sample.given_rows)
 
     def rank(self, table: Array, threads: int) -> Schema:
@@ -82,7 +81,7 @@ class Ranker:
             if treatment is Treatment.IGNORED:
                 table[self.rows, index] = np.where(codes > 0, 0.0, np.nan)
             elif treatment is Treatment.CROSS_FITTED:
-                table[self.rows, index] = _cross_fitted(codes, self.signal, _prior_weight(association, self.signal))
+                table[self.rows, index] = _cross_fitted(codes, self.targets, _prior_weight(association, self.targets))
         return replace(self.sample, schema=schema, table=table if self.sample.given_rows is None else table[self.rows])
 
     def ignores(self, index: int) -> bool:
@@ -98,7 +97,7 @@ class Ranker:
         is_reliable = is_many and reliability(association, design_effect) > 0
         if is_many and not is_reliable and not is_well_filled(association, n_levels, self.share_of_table):
             return Treatment.IGNORED
-        if association.categories * self.signal.width > MOST_CELLS:
+        if association.categories * self.targets.n_slots > MOST_CELLS:
             return Treatment.BY_FREQUENCY
         # Where most rows are alone in their category, the other folds could place few of them.
         can_cross_fit = is_reliable and self.can_cross_fit and 2 * association.singletons < association.rows
@@ -110,30 +109,30 @@ class Ranker:
 
     def _order(self, index: int, codes: Ints) -> Ints:
         """Of the codes that occur, but 0, which is for missing values."""
-        weights = np.bincount(codes, self.signal.weight).astype(np.float64)
+        weights = np.bincount(codes, self.targets.weight).astype(np.float64)
         present = np.flatnonzero(weights[1:]) + 1
         keys = -weights
         if len(present) > 2:
             association = self._association(codes)
             if self._treatment(index, codes, association) in (Treatment.BY_OUTCOME, Treatment.CROSS_FITTED):
-                sums = _scores(_sums_by(codes, len(weights), self.signal)[:, None], weights[:, None])[:, 0]
-                keys = _shrunken_means(sums, weights, _prior_weight(association, self.signal))
+                sums = _scores(_sums_by(codes, len(weights), self.targets)[:, None], weights[:, None])[:, 0]
+                keys = _shrunken_means(sums, weights, _prior_weight(association, self.targets))
         return present[np.argsort(keys[present].astype(np.float32), kind="stable")]
 
 
-def _prior_weight(association: Association, signal: Signal) -> float:
+def _prior_weight(association: Association, targets: WeightedTargets) -> float:
     """Empirical Bayes: the variance within categories over that of their true means, as a weight."""
-    return float(signal.weight.sum()) / association.categories / (variance_ratio(association, 1.0) - 1)
+    return float(targets.weight.sum()) / association.categories / (variance_ratio(association, 1.0) - 1)
 
 
 def _shrunken_means(sums: Floats, weights: Floats, prior_weight: float) -> Floats:
     return np.asarray(sums / np.maximum(weights + prior_weight, 1e-300)).round(12)
 
 
-def _sums_by(cells: Ints, count: int, signal: Signal) -> Floats:
+def _sums_by(cells: Ints, count: int, targets: WeightedTargets) -> Floats:
     """Cells by slots."""
-    slots = cells * signal.width + signal.slot
-    return np.bincount(slots, signal.amount, count * signal.width).reshape(count, -1).astype(np.float64)
+    slots = cells * targets.n_slots + targets.slot
+    return np.bincount(slots, targets.amount, count * targets.n_slots).reshape(count, -1).astype(np.float64)
 
 
 def _scores(sums: Floats, weights: Floats) -> Floats:
@@ -150,7 +149,7 @@ def _scores(sums: Floats, weights: Floats) -> Floats:
     return np.asarray(differences @ (direction * np.sign(direction[lead])))
 
 
-def _cross_fitted(codes: Ints, signal: Signal, prior_weight: float) -> Floats:
+def _cross_fitted(codes: Ints, targets: WeightedTargets, prior_weight: float) -> Floats:
     """For each row, the category whose mean is next to the one that the other folds give the row's own.
 
     If the other folds lack its category, the row is missing, as a new row of an unseen category will be.
@@ -165,8 +164,8 @@ def _cross_fitted(codes: Ints, signal: Signal, prior_weight: float) -> Floats:
     def of_other_folds(totals: Floats) -> Floats:
         return np.asarray(totals.sum(axis=1, keepdims=True) - totals)
 
-    weights, sizes = by_fold(signal.weight), by_fold(None)
-    sums = _scores(_sums_by(cells, count * FOLDS, signal).reshape(count, FOLDS, -1), weights)
+    weights, sizes = by_fold(targets.weight), by_fold(None)
+    sums = _scores(_sums_by(cells, count * FOLDS, targets).reshape(count, FOLDS, -1), weights)
     means = _shrunken_means(sums.sum(axis=1), weights.sum(axis=1), prior_weight)
     present = np.flatnonzero(sizes[1:].any(axis=1)) + 1
     order = present[np.argsort(means[present], kind="stable")]

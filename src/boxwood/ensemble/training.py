@@ -3,16 +3,18 @@
 import threading
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
+from boxwood.binning.dense import bin_table
+from boxwood.binning.sparse import bin_sparse_table
+from boxwood.binning.targets import sample_targets
 from boxwood.data.sample import Sample
 from boxwood.ensemble.bags import Bags
 from boxwood.ensemble.projections import Projections, values_of, with_formulas
 from boxwood.growers.exact.cart import CartLearner
-from boxwood.growers.histogram.binned import BinnedGrower, can_be_binned, signal_for
-from boxwood.growers.histogram.coding import code_sparse, code_table
+from boxwood.growers.histogram.binned import BinnedGrower, can_be_binned
+from boxwood.growers.histogram.coding import for_kernels
 from boxwood.growers.parameters import TreeParameters
 from boxwood.runtime.arrays import Ints
 from boxwood.runtime.progress import progress_watcher, watch_progress
@@ -80,21 +82,25 @@ def grow_each(grow: Callable[[int, int], Tree], seeds: Ints, threads: int) -> li
 
 
 def _binned(sample: Sample, settings: TreeParameters, threads: int, has_sums: bool) -> Grow:
-    signal, max_bins = signal_for(sample), settings.max_bins or 0
-    plain: Any = None
-    if not isinstance(sample.table, np.ndarray):
-        plain = code_sparse(sample.table, max_bins)
-    elif has_sums:
-        kept, columns = code_table(sample.table, signal, max_bins, threads), np.asfortranarray(sample.table)
+    targets = sample_targets(sample)
+    max_bins = settings.max_bins or 0
+    if isinstance(sample.table, np.ndarray):
+        binned, edges = bin_table(sample.table, targets, max_bins, threads)
+        plain = None if has_sums else for_kernels(binned)
     else:
-        plain = code_table(sample.table, signal, max_bins, threads).for_kernels()
+        sparse, edges = bin_sparse_table(sample.table, max_bins)
+        plain = for_kernels(sparse)
+    columns = np.asfortranarray(sample.table) if has_sums else sample.table
     growers: dict[int, BinnedGrower] = {}
 
     def grow(worker: int, bag: Sample, formulas: list[Formula], seed: int) -> Tree:
         if worker not in growers:
             growers[worker] = BinnedGrower(sample, settings)
-        table, edges = plain or kept.joined(code_table(values_of(formulas, columns), signal, max_bins, 1)).for_kernels()
-        return growers[worker].grow(table, edges, _widened(bag, len(table.columns)), seed)
+        if plain is not None:
+            return growers[worker].grow(plain, edges, bag, seed)
+        sums, sum_edges = bin_table(values_of(formulas, columns), targets, max_bins, 1)
+        table = for_kernels(binned.with_columns(sums))
+        return growers[worker].grow(table, edges.with_columns(sum_edges), _widened(bag, len(table.columns)), seed)
 
     return grow
 

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.binning.mapper import BinMapper
+from boxwood.binning.table import BinEdges
 from boxwood.data.sample import Sample
-from boxwood.distributed.histograms.bins import Bins
 from boxwood.distributed.histograms.blocks import Block, Choice, Routes, grouped_rows
 from boxwood.growers.exact.cart import CartLearner, SubtreeContext
 from boxwood.growers.histogram.binned import BinnedGrower
-from boxwood.growers.histogram.coding import Codes
+from boxwood.growers.histogram.coding import for_kernels
 from boxwood.growers.parameters import TreeParameters
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.splitting.screening import Screening
@@ -51,8 +52,8 @@ def joined(parts: list[Rows]) -> Rows:
 class Finisher(NamedTuple):
     outline: Sample
     settings: TreeParameters
-    bins: Bins
-    forest_bins: Codes | None  # if the forests' own grower is to be used
+    bins: BinMapper
+    forest_edges: BinEdges | None  # if the forests' own grower is to be used
     screening: Screening
     ranks: Ints
     root_weight: float  # in the units of the nodes' records
@@ -68,11 +69,11 @@ class Finisher(NamedTuple):
             max_bins=None,
         )
         sample = replace(self.outline, table=None, target=rows.target[:, None], weight=rows.weight)
-        if self.forest_bins is not None:
-            table, edges = self.forest_bins._replace(codes=rows.codes.T).for_kernels()
-            return BinnedGrower(sample, settings).grow(table, edges, sample, int(node["seed"]))
+        if self.forest_edges is not None:
+            table = for_kernels(self.bins.binned_table(rows.codes))
+            return BinnedGrower(sample, settings).grow(table, self.forest_edges, sample, int(node["seed"]))
         bounds = float(node["lower"]) * self.value_unit, float(node["upper"]) * self.value_unit
-        origin = SubtreeContext(self.ranks, int(node["seed"]), bounds, self.bins.edges(), self.screening)
-        return CartLearner(replace(sample, table=self.bins.decode(rows.codes)), settings, 1, origin=origin).grow(
-            None, 1
-        )
+        origin = SubtreeContext(self.ranks, int(node["seed"]), bounds, self.bins.merged_edges(), self.screening)
+        return CartLearner(
+            replace(sample, table=self.bins.inverse_transform(rows.codes)), settings, 1, origin=origin
+        ).grow(None, 1)

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.binning.mapper import BinMapper
 from boxwood.criteria.base import LEAST_LOSS
 from boxwood.data.sample import Sample
-from boxwood.distributed.histograms.bins import Bins
 from boxwood.distributed.histograms.blocks import UNWANTED, Routes
 from boxwood.distributed.histograms.search import Table, draw_among, link_all, open_summed, search_table
 from boxwood.distributed.histograms.sums import COUNT, SUM, WEIGHT, Question, Sums, Terms
@@ -50,14 +50,14 @@ class SummedGrower(BatchGrower):
         self,
         outline: Sample,
         settings: TreeParameters,
-        bins: Bins,
+        bins: BinMapper,
         screening: Screening,
         terms: Terms,
         ask: Callable[[Question], Sums],
         is_left: Callable[[Floats, Ints], Flags],
     ) -> None:
         self.outline, self.settings, self.terms, self.ask, self.is_left = outline, settings, terms, ask, is_left
-        self.bins, self.screening = Bins._make(map(np.array, bins)), screening
+        self.bins, self.screening = BinMapper._make(map(np.array, bins)), screening
         self.cuts: dict[int, _Cut] = {}
         self.totals: list[Floats] = []
         self.left = np.empty(0, ACTIVE_NODE)
@@ -66,8 +66,8 @@ class SummedGrower(BatchGrower):
         self.emphasis = emphasis / emphasis.max()
         scoring = scoring_for(settings.criterion, outline.target, outline.n_classes, None, None)
         self.scoring = scoring._replace(weight_unit=terms.weight_unit * emphasis.max())
-        self.groups = category_workspace(bins.most_codes, scoring.group_width)
-        self.sides = [np.zeros(bins.most_codes, np.bool_)]  # the leaves'
+        self.groups = category_workspace(bins.max_bins, scoring.group_width)
+        self.sides = [np.zeros(bins.max_bins, np.bool_)]  # the leaves'
         self.split_nodes: list[int] = []
 
         at_root = Routes(*np.zeros((3, 1), np.uint32), self.sides[0], np.zeros(1, np.int32), 0)  # type: ignore[call-arg]
@@ -88,8 +88,8 @@ class SummedGrower(BatchGrower):
             weights = np.concatenate(self.totals)[:, WEIGHT:] * (grown.records["column"] == NO_SPLIT)[:, None]
             node, slot = np.array(np.nonzero(weights), np.int32)
             totals = ClassTotals(node, slot, weights[node, slot] * self.terms.weight_unit)
-        by_code = replace(self.outline, table=self.bins.by_code())
-        return tree_of(grown, by_code, self.scoring, totals, self.settings, self.bins.edges(), 1)
+        by_code = replace(self.outline, table=self.bins.values_by_code())
+        return tree_of(grown, by_code, self.scoring, totals, self.settings, self.bins.merged_edges(), 1)
 
     def _root(self) -> Array:
         root = np.zeros(1, ACTIVE_NODE)
@@ -210,7 +210,7 @@ class SummedGrower(BatchGrower):
 
     def _search(self, criterion: RunningSums, node: Array, table: Table, mean: float) -> None:
         """`node` is an array of one."""
-        bins, width, subset = self.bins, len(self.columns), np.empty(self.bins.most_codes, np.bool_)
+        bins, width, subset = self.bins, len(self.columns), np.empty(self.bins.max_bins, np.bool_)
         varying = np.flatnonzero(np.add.reduceat(table.cells[:, COUNT] > 0, bins.starts[:-1], dtype=np.intp) > 1)
 
         def search(record: Record, tried: Ints) -> None:
@@ -230,7 +230,7 @@ class SummedGrower(BatchGrower):
 
     def _cut(self, node: Record, table: Table, subset: Flags, mean: float) -> _Cut:
         own = slice(*self.bins.starts[node["column"] :][:2])
-        counts, gap = table.cells[own, COUNT], int(self.bins.has_missing[node["column"]])
+        counts, gap = table.cells[own, COUNT], int(self.bins.has_missing_bin[node["column"]])
         codes, sides = np.flatnonzero(counts[gap:]) + gap, np.zeros(len(counts), np.bool_)
         if node["is_categorical"]:
             sides[codes] = subset[: len(codes)]

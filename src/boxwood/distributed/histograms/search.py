@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.distributed.histograms.bins import Bins
+from boxwood.binning.mapper import BinMapper
 from boxwood.distributed.histograms.sums import COUNT, WEIGHT
 from boxwood.growers.exact.partition import link_children, record_leaf
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
@@ -65,7 +65,7 @@ def search_table(
     criterion: RunningSums,
     node: Record,
     table: Table,
-    bins: Bins,
+    bins: BinMapper,
     tried: Ints,
     rules: Record,
     columns: Array,
@@ -79,7 +79,7 @@ def search_table(
         rank, first = columns[column].rank, bins.starts[column]
         if least_winning_gain(node, column, rank) > FULL_GAIN:
             continue
-        gap = np.int64(bins.has_missing[column])
+        gap = np.int64(bins.has_missing_bin[column])
         count = _gather(criterion, frame, node, table, first, bins.starts[column + 1] - first, gap, groups)
         present = frame.n_rows - gap * np.int64(table.cells[first, COUNT])
         view = ColumnSpan(column, 0, present, present, frame.n_rows)  # type: ignore[arg-type]

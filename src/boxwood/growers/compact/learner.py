@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from boxwood.binning.supervised import signal_of
+from boxwood.binning.targets import weighted_targets
 from boxwood.data.sample import Sample
 from boxwood.growers.compact.assembly import Seen, skeleton
 from boxwood.growers.compact.field import make_field
@@ -84,7 +84,7 @@ class _Fit:
         self.columns, self.table = self._searched_part(screening)
         self.rows: Ints = np.arange(len(self.seen), dtype=np.uint32)
         n_classes = 0 if sample.n_classes is None else max(2, int(sample.n_classes[0]))
-        signal = signal_of(sample.target[self.seen, 0], n_classes, weight[self.seen])
+        signal = weighted_targets(sample.target[self.seen, 0], n_classes, weight[self.seen])
         slopes = None if settings.monotone is None else settings.monotone[self.columns]
         n_categories = sample.schema.n_categories[self.columns]
         field = make_field(
@@ -103,10 +103,10 @@ class _Fit:
         if settings.oblique:
             usable = np.flatnonzero(np.isin(self.columns, settings.oblique.columns(sample.schema, settings.monotone)))
             self.search: Search = SlantedSearch(
-                field, signal.width, self._goal(), threads, self.table, usable, settings.oblique
+                field, signal.n_slots, self._goal(), threads, self.table, usable, settings.oblique
             )
         else:
-            self.search = Search(field, signal.width, self._goal(), threads)
+            self.search = Search(field, signal.n_slots, self._goal(), threads)
 
     def _searched_part(self, screening: Screening) -> tuple[Ints, Array]:
         table = self.sample.table

@@ -5,11 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.binning.supervised import MOST_BINS, Signal, signal_of
+from boxwood.binning.table import MAX_BINS, BinEdges
 from boxwood.data.sample import Sample, regrets
 from boxwood.data.schema import ColumnKind
 from boxwood.growers.best_first import trimmed
-from boxwood.growers.histogram.coding import Edges
 from boxwood.growers.histogram.dense import DenseCodes
 from boxwood.growers.histogram.depth_first import grow_some
 from boxwood.growers.histogram.records import CURRENT, Bench, make_bench
@@ -37,7 +36,7 @@ def can_be_binned(sample: Sample, settings: TreeParameters) -> bool:
         (isinstance(sample.table, np.ndarray) or _suits_sparse_codes(sample, settings))
         and sample.target.shape[1] == 1
         and settings.criterion in CRITERIA
-        and (settings.max_bins or math.inf) <= MOST_BINS
+        and (settings.max_bins or math.inf) <= MAX_BINS
         and settings.monotone is None
         and (sample.costs is None or bool(regrets(sample.costs).all()))  # or some rows would go uncounted
     )
@@ -49,12 +48,6 @@ def _suits_sparse_codes(sample: Sample, settings: TreeParameters) -> bool:
     weight, width = sample.growth_weight(), sample.schema.width
     is_even_enough = weight is None or weight.min() > 10 * CRUMB * weight.max() * len(weight)
     return bool(is_even_enough and (2 * (settings.max_features or width) <= width or sample.table.nnz < FEW_CELLS))
-
-
-def signal_for(sample: Sample) -> Signal:
-    n_classes = 0 if sample.n_classes is None else int(sample.n_classes[0])
-    weight = sample.weights()
-    return signal_of(sample.target[:, 0], n_classes, weight * (sample.effective_rows() / weight.sum()))
 
 
 class BinnedGrower:
@@ -71,7 +64,7 @@ class BinnedGrower:
         self.impurity_unit = 1 / math.log(2) if is_entropy else self.value_unit * self.value_unit
         self.target = read_only(np.ascontiguousarray(target if self.n_classes else target / self.value_unit))
 
-    def grow(self, table: DenseCodes | SparseCodes, edges: Edges, bag: Sample, seed: int) -> Tree:
+    def grow(self, table: DenseCodes | SparseCodes, edges: BinEdges, bag: Sample, seed: int) -> Tree:
         """`bag` has the sample's rows, with weights that may be 0."""
         width, table = len(table.columns), table.with_room(len(self.target))
         weight = bag.growth_weight()
@@ -83,7 +76,9 @@ class BinnedGrower:
         arrays: Any = _NodeArrays._make(np.empty(len(buds), dtype) for dtype in NODE_ARRAYS.values())
         if _fill_nodes(buds, edges, unit, self.impurity_unit, arrays):
             nodes = np.flatnonzero(np.isnan(arrays.threshold))
-            arrays.threshold[nodes] = edges.work_out(bag.schema, arrays.feature[nodes], buds["detail"][nodes] >> 2)
+            arrays.threshold[nodes] = edges.compute_thresholds(
+                bag.schema, arrays.feature[nodes], buds["detail"][nodes] >> 2
+            )
         tree = Tree(width, **arrays._asdict(), **self._answers(buds, bag, n_totals, unit))
         if bag.emphasis() is not None:  # the weights that `_fill_nodes` compared have class weights or costs in them
             send_missing_to_heavier(tree, np.flatnonzero((tree.n_children > 0) & ~tree.saw_missing), True)
@@ -164,7 +159,7 @@ def _list_rows(target: Array, weight: Floats, items: Array, totals: Floats) -> i
 
 
 @kernel
-def _fill_nodes(buds: Array, edges: Edges, weight_unit: float, impurity_unit: float, arrays: Any) -> bool:
+def _fill_nodes(buds: Array, edges: BinEdges, weight_unit: float, impurity_unit: float, arrays: Any) -> bool:
     """Returns whether some thresholds are still to be worked out."""
     is_unfinished = False
     for node in range(len(buds)):
@@ -177,8 +172,8 @@ def _fill_nodes(buds: Array, edges: Edges, weight_unit: float, impurity_unit: fl
             side != NONE_MISSING,
             heavier if side == NONE_MISSING else side,
         )
-        has_edge = splits and detail >> 2 < MOST_BINS - 1
-        threshold = edges.points[edges.starts[bud.column] + (detail >> 2)] if has_edge else math.inf
+        has_edge = splits and detail >> 2 < MAX_BINS - 1
+        threshold = edges.thresholds[edges.starts[bud.column] + (detail >> 2)] if has_edge else math.inf
         is_unfinished |= threshold != threshold
         arrays.feature[node], arrays.threshold[node] = (
             (bud.column + 0, threshold) if splits else (NO_COLUMN, float(NO_COLUMN))

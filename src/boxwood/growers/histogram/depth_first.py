@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.binning.supervised import MOST_BINS
+from boxwood.binning.table import MAX_BINS
 from boxwood.growers.histogram.histograms import NO_KEY, PLACE_BITS, best_key, gain_of, take_cut
 from boxwood.growers.histogram.records import CELLS_PER_PASS, MOST_LINES, Bench
 from boxwood.runtime.arrays import Array, Record
@@ -40,7 +40,7 @@ def grow_some(whole: Any, tally: Any, bench: Bench, rules: Record, n_drawn: int,
             bud.column = NO_SPLIT
             tally.close_leaf(place, width, bud, now)
             continue
-        edge = MOST_BINS - 1 if now.high == MOST_BINS else (now.low + now.high - 1) >> 1
+        edge = MAX_BINS - 1 if now.high == MAX_BINS else (now.low + now.high - 1) >> 1
         bud.column, bud.link, bud.detail = now.column, now.n_nodes, edge * 4 + now.missing_child + 1
         middle = start + table.part_rows(items, tally.items[~depth & 1, start:end], now)
         larger = np.int64(end - middle > middle - start)
@@ -65,7 +65,7 @@ def _search(
     """
     order, n_spent = bench.order, np.int64(bench.waiting[place].n_spent)
     stride, drawn = np.uint64(now.width + (rules.min_leaf_rows > 1)), n_spent
-    most_cells = max(CELLS_PER_PASS, 4 * MOST_BINS * (now.width + 1))
+    most_cells = max(CELLS_PER_PASS, 4 * MAX_BINS * (now.width + 1))
     undrawn_spent, most_lines, enough = n_spent, MOST_LINES, math.inf
     if len(items) <= FEW_ROWS and wanted > 4:
         most_lines, enough = 4, tally.highest_gain(items, now) * (1 - 1e-9)

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from boxwood.binning.supervised import MOST_BINS
+from boxwood.binning.table import MAX_BINS
 from boxwood.growers.histogram.records import Bench
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.bits import count_ones, trailing_zeros
@@ -67,7 +67,7 @@ def best_key(
     rules: Record,
     now: Record,
 ) -> Any:
-    """A cut's place is its last group on the left, plus `MOST_BINS` if the missing values go right."""
+    """A cut's place is its last group on the left, plus `MAX_BINS` if the missing values go right."""
     cells, start, groups = bench.cells, np.uint64(bench.line_start[line]), np.uint64(bench.line_groups[line])
     has_missing = _has_missing(table, tally, bench, line, by_rank, now)
     least, total = max(rules.min_leaf_weight, 1e-13 * now.weight), now.weight
@@ -99,7 +99,7 @@ def best_key(
             if fewest:
                 rows += cells[first + stride - np.uint64(1)]
                 is_allowed &= (rows >= fewest) & (n_rows - rows >= fewest)
-            best = max(best, key_of(gain, np.int64(group) + MOST_BINS * sweep) | -np.int64(not is_allowed))
+            best = max(best, key_of(gain, np.int64(group) + MAX_BINS * sweep) | -np.int64(not is_allowed))
     return best
 
 
@@ -137,7 +137,7 @@ def _list_codes(bench: Bench, line: Any, by_rank: Any) -> None:
             (word & np.uint64(3)) * np.uint64(64) + trailing_zeros(bits) if by_rank else np.uint64(group)
         )
         bits &= bits - np.uint64(1)
-    bench.group_code[bench.line_groups[line]] = MOST_BINS
+    bench.group_code[bench.line_groups[line]] = MAX_BINS
 
 
 @inlined
@@ -166,7 +166,7 @@ def _random_cut(
 @inlined
 def take_cut(table: Any, tally: Any, bench: Bench, line: Any, by_rank: Any, stride: Any, now: Record) -> None:
     """Record the cut that `now.key` names on that line."""
-    sweep, last = divmod(PLACE_MASK - (now.key & PLACE_MASK), MOST_BINS)
+    sweep, last = divmod(PLACE_MASK - (now.key & PLACE_MASK), MAX_BINS)
     cells, start, groups = bench.cells, np.uint64(bench.line_start[line]), np.int64(bench.line_groups[line])
     has_missing, following = _has_missing(table, tally, bench, line, by_rank, now), last + 1
     while (
@@ -179,9 +179,9 @@ def take_cut(table: Any, tally: Any, bench: Bench, line: Any, by_rank: Any, stri
         _list_codes(bench, line, by_rank)
     now.column, now.missing_child = bench.line_column[line], sweep if has_missing else NONE_MISSING
     now.low = bench.group_code[last] if by_rank else last
-    now.high = bench.group_code[following] if by_rank else following if following < groups else MOST_BINS
+    now.high = bench.group_code[following] if by_rank else following if following < groups else MAX_BINS
     if has_missing and last == 0:  # only missing values would go left: they are put on the right instead
-        now.low, now.high, now.missing_child, last = MOST_BINS - 1, MOST_BINS, 1, groups
+        now.low, now.high, now.missing_child, last = MAX_BINS - 1, MAX_BINS, 1, groups
     tally.hand_down(cells[start:], stride, has_missing, min(last + 1, groups), groups, now)
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.binning.supervised import MOST_BINS
+from boxwood.binning.table import MAX_BINS
 from boxwood.runtime.arrays import Array, Floats, Ints
 
 MOST_LINES = 32  # columns that are counted in one pass over a node's rows
@@ -82,6 +82,6 @@ def make_bench(n_rows: int, width: int) -> Bench:
         np.empty(MOST_LINES, np.uint32),
         np.zeros(4 * MOST_LINES, np.uint64),
         np.empty(4 * MOST_LINES, np.uint32),
-        np.empty(MOST_BINS + 1, np.int32),
-        np.zeros(max(CELLS_PER_PASS, 4 * MOST_BINS * (width + 1)) + MOST_BINS * (width + 1)),
+        np.empty(MAX_BINS + 1, np.int32),
+        np.zeros(max(CELLS_PER_PASS, 4 * MAX_BINS * (width + 1)) + MAX_BINS * (width + 1)),
     )

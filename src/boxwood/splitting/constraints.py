@@ -21,6 +21,13 @@ def is_large_enough(rules: Record, n_rows: Any, weight: float) -> Any:
 
 
 @inlined
+def sides_are_large_enough(rules: Record, node: Record, n_rows: Any, weight: float) -> Any:
+    """Whether both sides may be leaves, given one side's rows and weight."""
+    other_rows = node.end - node.start - n_rows
+    return is_large_enough(rules, n_rows, weight) and is_large_enough(rules, other_rows, node.weight - weight)
+
+
+@inlined
 def obeys_monotone(node: Record, left_prediction: float, right_prediction: float, direction: int) -> Any:
     """Whether the children's predictions are in order, and within the node's bounds."""
     slack = PREDICTION_TOLERANCE * abs(left_prediction)

@@ -109,10 +109,10 @@ class NodeTotals(NamedTuple):
 class ScanState(NamedTuple):
     """The rows swept so far. The criterion keeps one running sum for them and one for the rest."""
 
-    rows: int
+    n_rows: int
     weight: float
-    swept: Any
-    rest: Any
+    scanned_sum: Any
+    rest_sum: Any
 
 
 @inlined
@@ -124,3 +124,11 @@ def record_split(node: Record, view: ColumnSpan, grade: float, priority: int) ->
 @inlined
 def recorded_span(node: Record) -> ColumnSpan:
     return ColumnSpan(node.column + 0, node.begin, node.turn, node.missing, node.stop)
+
+
+@inlined
+def rest_weight(node_weight: float, side_weight: float) -> float:
+    """Positive, even where the rest is so light that the subtraction cancels."""
+    rest = node_weight - side_weight
+    least = node_weight * 1e-16
+    return rest if rest > least else least

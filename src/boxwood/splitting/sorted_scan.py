@@ -77,12 +77,12 @@ def _search_column(
                 index = last = _next_cut(entries, index + (SCOUT_STEP if scouting else 1), end)
             else:
                 side, index = _advance(criterion, frame, side, entries, index, end, bar)
-            if side.rows + last - first == frame.n_rows and not scouting:
+            if side.n_rows + last - first == frame.n_rows and not scouting:
                 break  # nothing would be left for the other side
             if first < last:
                 side = criterion.move_all(frame, side, entries[first:last])
             with_missing = sweep & 1 == 1 or stretch == ONLY_MISSING
-            if side.rows < frame.n_rows and offer_cut(
+            if side.n_rows < frame.n_rows and offer_cut(
                 criterion, frame, side, view, node, rules, column, from_above, with_missing
             ):
                 bar = gain_below(node.rounded_gain, node.loss)
@@ -127,9 +127,9 @@ def _advance(
             entry = entries[np.uint64(index)]
             if criterion.may_exceed(frame, side, bar) and entry & NEW_VALUE:
                 return side, index
-        index -= side.rows
-        side = criterion.leap(frame, side, entries[index + side.rows : end - 1], bar)
-        index += side.rows
+        index -= side.n_rows
+        side = criterion.leap(frame, side, entries[index + side.n_rows : end - 1], bar)
+        index += side.n_rows
 
 
 @inlined
@@ -147,7 +147,7 @@ def offer_cut(
     """Record the cut if it is the best so far. Ties go to missing rows on the right, then to the lower cut."""
     n_missing = view.stop - view.missing
     present = frame.n_rows - n_missing
-    below = side.rows - with_missing * n_missing
+    below = side.n_rows - with_missing * n_missing
     if from_above:
         below = present - below
     missing_left = n_missing > 0 and with_missing != from_above

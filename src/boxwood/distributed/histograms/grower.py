@@ -15,7 +15,7 @@ from boxwood.distributed.histograms.sums import COUNT, SUM, WEIGHT, Question, Su
 from boxwood.errors import BoxwoodError
 from boxwood.growers.batches import BatchGrower
 from boxwood.growers.exact.cart import tree_of
-from boxwood.growers.exact.partition import narrow_bounds
+from boxwood.growers.nodes import narrow_bounds
 from boxwood.growers.parameters import TreeParameters, column_info_for, split_rules_for
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.splitting.association import association_of, reliability, spread_of_amounts, spread_of_classes

@@ -9,7 +9,7 @@ import numpy as np
 
 from boxwood.binning.mapper import BinMapper
 from boxwood.distributed.histograms.sums import COUNT, WEIGHT
-from boxwood.growers.exact.partition import link_children, record_leaf
+from boxwood.growers.nodes import link_children, record_leaf
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.random_bits import random_bits

@@ -7,6 +7,7 @@ import numpy as np
 from boxwood.binning.cut_points import cut_points
 from boxwood.data.schema import Schema
 from boxwood.growers.batches import GrownNodes
+from boxwood.growers.units import Units
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.matrices import Matrix, as_matrix
@@ -21,7 +22,7 @@ NODES_PER_TASK = 1 << 14
 
 
 def node_arrays(
-    grown: GrownNodes, table: Any, schema: Schema, scoring: Scoring, edges: dict[int, Floats], threads: int
+    grown: GrownNodes, table: Any, schema: Schema, scoring: Units | Scoring, edges: dict[int, Floats], threads: int
 ) -> dict[str, Any]:
     """The arguments of `Tree` that say what each node asks. `missing_child` may still be `NONE_MISSING`.
 

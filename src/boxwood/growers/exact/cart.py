@@ -16,6 +16,7 @@ from boxwood.growers.exact.oblique import ObliqueNodeSplitter
 from boxwood.growers.exact.partition import keep_rows
 from boxwood.growers.exact.sampled_lists import COLUMNS_PER_DRAWN, drawn_lists
 from boxwood.growers.parameters import TreeParameters, column_info_for, split_rules_for
+from boxwood.growers.units import Units
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.sorting.lists import DenseLists
 from boxwood.sorting.presort import compressed_if_thin, sorted_lists
@@ -146,7 +147,7 @@ class CartLearner:
 def tree_of(
     grown: GrownNodes,
     sample: Sample,
-    scoring: Scoring,
+    scoring: Units | Scoring,
     totals: ClassTotals,
     settings: TreeParameters,
     edges: dict[int, Floats],

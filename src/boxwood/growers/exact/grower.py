@@ -12,16 +12,9 @@ import numpy as np
 
 from boxwood.growers.batches import BatchGrower
 from boxwood.growers.exact.oblique import ObliqueNodeSplitter
-from boxwood.growers.exact.partition import (
-    Moves,
-    divide,
-    narrow_bounds,
-    open_nodes,
-    partition_lists,
-    plan_children,
-    share_nodes,
-)
+from boxwood.growers.exact.partition import Moves, divide, open_nodes, partition_lists, plan_children, share_nodes
 from boxwood.growers.exact.sampled_lists import DrawnLists, redraw
+from boxwood.growers.nodes import narrow_bounds
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.matrices import as_matrix
 from boxwood.runtime.threads import run_tasks

@@ -1,17 +1,14 @@
 """Carrying out the splits that were found: moving rows, and opening the children."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.growers.nodes import link_children, record_leaf
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
-from boxwood.runtime.random_bits import random_bits
 from boxwood.sorting.lists import FLAG_BITS, DenseLists, SortedLists, SparseLists
-from boxwood.splitting.compare import LAST_TIE_KEY, round_gain
-from boxwood.splitting.constraints import clip_to_bounds, divide_bounds
-from boxwood.splitting.records import ACTIVE_NODE, ALL_COLUMNS, NO_ROW, NO_SPLIT, OBLIQUE_SPLIT
+from boxwood.splitting.records import ACTIVE_NODE, NO_SPLIT, OBLIQUE_SPLIT
 from boxwood.splitting.running_sums.base import RunningSums
 from boxwood.splitting.sorted_scan import mark_threshold
 
@@ -95,18 +92,6 @@ def divide(
 
 
 @inlined
-def link_children(node: Record, record: Record, children: Array, first_id: int) -> None:
-    record.column, record.missing_child = node.column, node.missing_child
-    record.first_child, record.is_categorical = first_id + node.first_child, node.is_categorical
-    for side in range(2):
-        child = children[node.first_child + side]
-        child.id = record.first_child + side
-        child.depth, child.n_slots = node.depth + 1, node.n_slots
-        child.lower, child.upper = node.lower, node.upper
-        child.seed = random_bits(node.seed, -2 - side)
-
-
-@inlined
 def _find_shifts(goes_right: Ints, shift: Ints) -> int:
     n_left = len(shift)
     for place in range(len(shift)):
@@ -133,39 +118,6 @@ def open_nodes(criterion: RunningSums, nodes: Array, rules: Record, made: Array,
         node = nodes[index]
         criterion.summarise(node, values[node.id])
         record_leaf(node, made[node.id], rules)
-
-
-@inlined
-def record_leaf(node: Record, record: Record, rules: Record) -> None:
-    """Record a new node whose rows are totalled, and decide whether it may be split."""
-    rows = node.end - node.start
-    record.start, record.n_rows, record.weight, record.loss = node.start, rows, node.weight, node.loss
-    record.column = node.column = NO_SPLIT
-    record.is_categorical = node.is_categorical = False
-    node.draw_limit = ALL_COLUMNS
-    node.is_splittable = (
-        node.loss > 0
-        and node.depth < rules.max_depth
-        and rows >= rules.min_rows_to_split
-        and node.weight >= 2 * rules.min_leaf_weight
-    )
-    node.rounded_gain = round_gain(rules.min_gain, node.loss) if node.is_splittable else math.inf
-    node.tie_key = LAST_TIE_KEY
-
-
-@kernel
-def narrow_bounds(nodes: Array, children: Array, columns: Array, made: Array, values: Floats) -> None:
-    """Below a split on a constrained column, each side keeps to its half of the range of predictions."""
-    for index in range(len(nodes)):
-        node = nodes[index]
-        if node.column == NO_SPLIT:
-            continue
-        left = children[node.first_child]
-        right = children[node.first_child + 1]
-        if node.column != OBLIQUE_SPLIT and made[node.id].high_row != NO_ROW:
-            divide_bounds(left, right, values[left.id, 0], values[right.id, 0], columns[node.column].direction)
-        for child in (left, right):
-            values[child.id, 0] = clip_to_bounds(child, values[child.id, 0])
 
 
 @kernel

@@ -8,8 +8,7 @@ from boxwood.criteria.base import LEAST_LOSS
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import with_methods
 from boxwood.sorting.lists import position
-from boxwood.splitting.records import NodeTotals, ScanState
-from boxwood.splitting.running_sums.base import rest_weight
+from boxwood.splitting.records import NodeTotals, ScanState, rest_weight
 from boxwood.splitting.running_sums.classes import Labelled
 
 # The columns of `totals`; `swept` has the first two. Sums are of targets less the node's median.
@@ -74,7 +73,7 @@ class AbsoluteError(Labelled):
             self.swept[np.uint64(cover), WEIGHT] += amount
             self.swept[np.uint64(cover), SUM] += moved
             cover |= cover + 1
-        return ScanState(side.rows, side.weight, side.swept + moved, side.rest - moved)
+        return ScanState(side.n_rows, side.weight, side.scanned_sum + moved, side.rest_sum - moved)
 
     def cumulative(self, frame: NodeTotals, of_rest: bool, wanted: float) -> tuple[float, int]:
         """S(wanted) for one side, and the slot in which that weight is reached."""
@@ -98,7 +97,7 @@ class AbsoluteError(Labelled):
     def gain(self, frame: NodeTotals, side: ScanState) -> Any:
         loss = frame.base
         for of_rest in range(2):
-            half = 0.5 * (rest_weight(frame, side) if of_rest else side.weight)
+            half = 0.5 * (rest_weight(frame.weight, side.weight) if of_rest else side.weight)
             for halves in range(1, 2 * self.outputs()):
                 loss += (-2 if halves & 1 else 2) * self.cumulative(frame, of_rest > 0, halves * half)[0]
         return frame.offset - loss
@@ -127,7 +126,7 @@ class AbsoluteError(Labelled):
         return 0.5 * self.totals[frame.first_slot + low, TARGET] + 0.5 * self.totals[frame.first_slot + high, TARGET]
 
     def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
-        return self.median(frame, False, side.weight), self.median(frame, True, rest_weight(frame, side))
+        return self.median(frame, False, side.weight), self.median(frame, True, rest_weight(frame.weight, side.weight))
 
     # Categories are ordered by the mean rank of their targets, and are moved row by row.
 
@@ -148,4 +147,6 @@ class AbsoluteError(Labelled):
             place = position(entries[index])
             for output in range(self.outputs()):
                 side = self.add(frame, side, self.target_at(place, output), sign * self.weight_at(place))
-        return ScanState(side.rows + sign * len(entries), side.weight + sign * sums[0], side.swept, side.rest)
+        return ScanState(
+            side.n_rows + sign * len(entries), side.weight + sign * sums[0], side.scanned_sum, side.rest_sum
+        )

@@ -9,7 +9,7 @@ from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, with_methods
 from boxwood.sorting.lists import position
 from boxwood.splitting.compare import NOT_ALLOWED, round_split_gain
-from boxwood.splitting.constraints import is_large_enough, obeys_monotone
+from boxwood.splitting.constraints import obeys_monotone, sides_are_large_enough
 from boxwood.splitting.records import NodeTotals, ScanState
 
 # The fewest rows worth leaping over.
@@ -86,7 +86,7 @@ class RunningSums(Rows):
         for output in range(self.outputs()):
             slot, amount = self.contribution(frame, place, output)
             side = self.add(frame, side, slot, weight * amount)
-        return ScanState(side.rows + 1, side.weight + weight, side.swept, side.rest)
+        return ScanState(side.n_rows + 1, side.weight + weight, side.scanned_sum, side.rest_sum)
 
     def move_all(self, frame: NodeTotals, side: ScanState, entries: Ints) -> ScanState:
         """An override must give the very bits that moving the rows one by one gives."""
@@ -106,7 +106,9 @@ class RunningSums(Rows):
         for slot in range(frame.n_slots):
             if len(entries) >= frame.n_slots or sums[slot + 1] != 0:  # fewer rows than slots leave most empty
                 side = self.add(frame, side, slot, sign * sums[slot + 1])
-        return ScanState(side.rows + sign * len(entries), side.weight + sign * sums[0], side.swept, side.rest)
+        return ScanState(
+            side.n_rows + sign * len(entries), side.weight + sign * sums[0], side.scanned_sum, side.rest_sum
+        )
 
     def tabulate(self, frame: NodeTotals, entries: Ints, sums: Floats) -> None:
         for slot in range(frame.n_slots):
@@ -123,21 +125,11 @@ class RunningSums(Rows):
 
 
 @inlined
-def rest_weight(frame: NodeTotals, side: ScanState) -> float:
-    """Positive, even where the rest is so light that the subtraction cancels."""
-    rest = frame.weight - side.weight
-    least = frame.weight * 1e-16
-    return rest if rest > least else least
-
-
-@inlined
 def rate_split(
     sums: RunningSums, frame: NodeTotals, side: ScanState, node: Record, rules: Record, direction: int
 ) -> Any:
     """The rounded gain, or `NOT_ALLOWED`. `direction` takes the scanned side as the left one."""
-    if not is_large_enough(rules, side.rows, side.weight):
-        return NOT_ALLOWED
-    if not is_large_enough(rules, frame.n_rows - side.rows, frame.weight - side.weight):
+    if not sides_are_large_enough(rules, node, side.n_rows, side.weight):
         return NOT_ALLOWED
     if rules.is_monotone:
         scanned, rest = sums.predictions(frame, side)

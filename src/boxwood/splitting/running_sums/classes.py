@@ -9,8 +9,8 @@ from boxwood.criteria.base import LEAST_LOSS
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import with_methods
 from boxwood.sorting.lists import position
-from boxwood.splitting.records import NodeTotals, ScanState
-from boxwood.splitting.running_sums.base import STRIDE, RunningSums, rest_weight
+from boxwood.splitting.records import NodeTotals, ScanState, rest_weight
+from boxwood.splitting.running_sums.base import STRIDE, RunningSums
 from boxwood.splitting.running_sums.logs import weighted_log
 
 
@@ -85,9 +85,9 @@ class Classes(Labelled):
         before = self.swept[slot, 0]
         self.swept[slot, 0] = after = before + amount
         total = self.totals[np.uint64(frame.first_slot + slot), 0]
-        swept = side.swept + (self.term(after) - self.term(before))
-        rest = side.rest + (self.term(total - after) - self.term(total - before))
-        return ScanState(side.rows, side.weight, swept, rest)
+        swept = side.scanned_sum + (self.term(after) - self.term(before))
+        rest = side.rest_sum + (self.term(total - after) - self.term(total - before))
+        return ScanState(side.n_rows, side.weight, swept, rest)
 
     def move_all(self, frame: NodeTotals, side: ScanState, entries: Ints) -> ScanState:
         if len(self.weight) or len(entries) < frame.n_slots:
@@ -102,7 +102,7 @@ class Classes(Labelled):
         for slot in range(frame.n_slots):
             swept += self.term(self.swept[slot, 0])
             rest += self.term(self.totals[np.uint64(frame.first_slot + slot), 0] - self.swept[slot, 0])
-        return ScanState(side.rows + len(entries), side.weight + len(entries), swept, rest)
+        return ScanState(side.n_rows + len(entries), side.weight + len(entries), swept, rest)
 
     def leap(self, frame: NodeTotals, side: ScanState, entries: Ints, bar: float) -> ScanState:
         while not len(self.weight) and bar > 0:
@@ -115,11 +115,17 @@ class Classes(Labelled):
         return side
 
     def gain(self, frame: NodeTotals, side: ScanState) -> Any:
-        return frame.offset - self.loss(side.swept, side.weight) - self.loss(side.rest, rest_weight(frame, side))
+        return (
+            frame.offset
+            - self.loss(side.scanned_sum, side.weight)
+            - self.loss(side.rest_sum, rest_weight(frame.weight, side.weight))
+        )
 
     def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
         second = self.swept[1, 0]
-        return second / side.weight, (self.totals[frame.first_slot + 1, 0] - second) / rest_weight(frame, side)
+        return second / side.weight, (self.totals[frame.first_slot + 1, 0] - second) / rest_weight(
+            frame.weight, side.weight
+        )
 
 
 @with_methods
@@ -138,7 +144,7 @@ class Gini(Classes):
         # gain = D² · W / (W_swept · W_rest), where D is the distance of the swept counts from an even
         # share. A row moves D by at most √2 per output. The product is concave: check both ends.
         rest = frame.weight - side.weight
-        excess = side.swept * rest + side.rest * side.weight - frame.base / frame.weight * side.weight * rest
+        excess = side.scanned_sum * rest + side.rest_sum * side.weight - frame.base / frame.weight * side.weight * rest
         distance, step = np.sqrt(abs(excess)), np.sqrt(2 * self.outputs() * frame.weight)
         rows = (np.sqrt(bar * side.weight * rest) - distance) / step
         rows = rows if rows < rest / 2 else rest / 2
@@ -147,7 +153,10 @@ class Gini(Classes):
 
     def may_exceed(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         rest = frame.weight - side.weight
-        return side.swept * rest + side.rest * side.weight > (bar + frame.base / frame.weight) * side.weight * rest
+        return (
+            side.scanned_sum * rest + side.rest_sum * side.weight
+            > (bar + frame.base / frame.weight) * side.weight * rest
+        )
 
 
 @with_methods
@@ -169,10 +178,10 @@ class ChiSquare(Gini):
         before = self.swept[slot, 0]
         self.swept[slot, 0] = before + amount
         growth = amount * (2 * before + amount) / self.totals[np.uint64(frame.first_slot + slot), 0]
-        return ScanState(side.rows, side.weight, side.swept + growth, side.rest + growth - 2 * amount)
+        return ScanState(side.n_rows, side.weight, side.scanned_sum + growth, side.rest_sum + growth - 2 * amount)
 
     def gain(self, frame: NodeTotals, side: ScanState) -> Any:
-        association = side.swept / side.weight + side.rest / rest_weight(frame, side)
+        association = side.scanned_sum / side.weight + side.rest_sum / rest_weight(frame.weight, side.weight)
         return (association / self.outputs() - 1) * frame.offset
 
     may_exceed = RunningSums.may_exceed

@@ -9,8 +9,8 @@ from boxwood.criteria.base import LEAST_LOSS
 from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, with_methods
 from boxwood.sorting.lists import position
-from boxwood.splitting.records import NodeTotals, ScanState
-from boxwood.splitting.running_sums.base import STRIDE, RunningSums, rest_weight
+from boxwood.splitting.records import NodeTotals, ScanState, rest_weight
+from boxwood.splitting.running_sums.base import STRIDE, RunningSums
 
 
 @with_methods
@@ -63,24 +63,24 @@ class Variance(Mean):
         return ScanState(0, 0.0, 0.0, 0.0)
 
     def add(self, frame: NodeTotals, side: ScanState, slot: Any, amount: float) -> ScanState:
-        return ScanState(side.rows, side.weight, side.swept + amount, 0.0)
+        return ScanState(side.n_rows, side.weight, side.scanned_sum + amount, 0.0)
 
     def square(self, frame: NodeTotals, side: ScanState) -> Any:
-        return side.swept * side.swept
+        return side.scanned_sum * side.scanned_sum
 
     def gain(self, frame: NodeTotals, side: ScanState) -> Any:
-        return self.square(frame, side) * frame.weight / (side.weight * rest_weight(frame, side))
+        return self.square(frame, side) * frame.weight / (side.weight * rest_weight(frame.weight, side.weight))
 
     def may_exceed(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
         return self.square(frame, side) > bar / frame.weight * side.weight * (frame.weight - side.weight)
 
     def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
         mean = frame.base + frame.offset
-        return mean + side.swept / side.weight, mean - side.swept / rest_weight(frame, side)
+        return mean + side.scanned_sum / side.weight, mean - side.scanned_sum / rest_weight(frame.weight, side.weight)
 
     def tabulate(self, frame: NodeTotals, entries: Ints, sums: Floats) -> None:
         side = self.move_all(frame, self.clear(frame), entries)
-        sums[0], sums[1] = side.weight, side.swept
+        sums[0], sums[1] = side.weight, side.scanned_sum
 
     def leap(self, frame: NodeTotals, side: ScanState, entries: Ints, bar: float) -> ScanState:
         # W_swept · W_rest is concave, so over a stride it is least at one of the ends.
@@ -99,13 +99,13 @@ class Variance(Mean):
         peak = 0.0
         for index in range(STRIDE):
             side = self.move(frame, side, position(entries[index]))
-            peak = abs(side.swept) if abs(side.swept) > peak else peak
+            peak = abs(side.scanned_sum) if abs(side.scanned_sum) > peak else peak
         return side, peak
 
 
 @with_methods
 class CountedVariance(Variance):
-    """For unweighted targets of 0 and 1. `side.swept` counts the ones, which takes only integer additions."""
+    """For unweighted targets of 0 and 1. `side.scanned_sum` counts the ones, which takes only integer additions."""
 
     def weight_at(self, place: int) -> Any:
         return 1.0
@@ -123,31 +123,33 @@ class CountedVariance(Variance):
         return 0, self.target[place]
 
     def square(self, frame: NodeTotals, side: ScanState) -> Any:
-        centred = side.swept - frame.base * side.weight
+        centred = side.scanned_sum - frame.base * side.weight
         return centred * centred
 
     def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
-        return side.swept / side.weight, (frame.offset - side.swept) / (frame.weight - side.weight)
+        return side.scanned_sum / side.weight, (frame.offset - side.scanned_sum) / (frame.weight - side.weight)
 
     def move_all(self, frame: NodeTotals, side: ScanState, entries: Ints) -> ScanState:
         ones = 0
         for index in range(len(entries)):
             ones += self.target[position(entries[index])]
-        return ScanState(side.rows + len(entries), side.weight + len(entries), side.swept + ones, 0.0)
+        return ScanState(side.n_rows + len(entries), side.weight + len(entries), side.scanned_sum + ones, 0.0)
 
     def stride(self, frame: NodeTotals, side: ScanState, entries: Ints) -> tuple[ScanState, float]:
         ones = 0
         for index in range(STRIDE):
             ones += self.target[position(entries[index])]
         # S is highest if the ones come first, and lowest if they come last.
-        start = side.swept - frame.base * side.weight
+        start = side.scanned_sum - frame.base * side.weight
         high, low = start + ones * (1 - frame.base), (STRIDE - ones) * frame.base - start
-        return ScanState(side.rows + STRIDE, side.weight + STRIDE, side.swept + ones, 0.0), high if high > low else low
+        return ScanState(
+            side.n_rows + STRIDE, side.weight + STRIDE, side.scanned_sum + ones, 0.0
+        ), high if high > low else low
 
 
 @with_methods
 class JointVariance(Variance):
-    """Squared error summed over several outputs. `side.swept` is the sum of their S²."""
+    """Squared error summed over several outputs. `side.scanned_sum` is the sum of their S²."""
 
     clear = RunningSums.clear
     leap = RunningSums.leap
@@ -169,10 +171,10 @@ class JointVariance(Variance):
     def add(self, frame: NodeTotals, side: ScanState, slot: Any, amount: float) -> ScanState:
         before = self.swept[slot, 0]
         self.swept[slot, 0] = before + amount
-        return ScanState(side.rows, side.weight, side.swept + amount * (2 * before + amount), 0.0)
+        return ScanState(side.n_rows, side.weight, side.scanned_sum + amount * (2 * before + amount), 0.0)
 
     def square(self, frame: NodeTotals, side: ScanState) -> Any:
-        return side.swept
+        return side.scanned_sum
 
 
 @with_methods
@@ -203,7 +205,7 @@ class Poisson(Mean):
                 if min(swept, total - swept) <= 1e-12 * total:
                     return -math.inf
                 gain += half_deviance(swept, mean * side.weight)
-                gain += half_deviance(total - swept, mean * rest_weight(frame, side))
+                gain += half_deviance(total - swept, mean * rest_weight(frame.weight, side.weight))
         return gain
 
     def may_exceed(self, frame: NodeTotals, side: ScanState, bar: float) -> Any:
@@ -217,7 +219,9 @@ class Poisson(Mean):
 
     def predictions(self, frame: NodeTotals, side: ScanState) -> tuple[float, float]:
         swept = self.swept[0, 0]
-        return swept / side.weight, (self.totals[frame.first_slot, 0] * frame.weight - swept) / rest_weight(frame, side)
+        return swept / side.weight, (self.totals[frame.first_slot, 0] * frame.weight - swept) / rest_weight(
+            frame.weight, side.weight
+        )
 
 
 @inlined

@@ -20,9 +20,9 @@ from boxwood.growers.multiway.contingency import (
 from boxwood.growers.multiway.discrete_table import DiscreteTable
 from boxwood.growers.multiway.grower import GrowthState, MultiwayGrower, Task
 from boxwood.growers.multiway.many_valued import class_reliability
-from boxwood.growers.multiway.records import LEAF, NO_CUT, NodeRows, PartialTree, rows_of
+from boxwood.growers.multiway.records import LEAF, NO_CUT, NodeRows, PartialTree, SplitLimits, rows_of
 from boxwood.growers.multiway.weights import PER_ROW, PER_WEIGHT
-from boxwood.growers.multiway.workspace import MultiwayWorkspace
+from boxwood.growers.multiway.workspace import MultiwayWorkspace, entropy_of
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 
@@ -45,6 +45,7 @@ class C45Grower(MultiwayGrower):
         super().__init__(sample, max_depth, None, threads)
         self.min_cases = float(min_cases)
         self.pruning = pruning
+        self.limits = SplitLimits(errors=TIE, cases=2 * self.min_cases - TIE)
         table = self.table
         table.must_beat_chance[table.is_ordered] = False  # an ordered column gets a threshold, which pays for itself
         has_many_categories = ~table.is_ordered & (table.missing_code >= MANY_CATEGORIES * sample.repeats().sum())
@@ -53,9 +54,6 @@ class C45Grower(MultiwayGrower):
         self.counts_in_average = ~is_inflated
         if (is_inflated | table.must_beat_chance).all():
             self.counts_in_average[:] = True
-
-    def is_splittable(self, nodes: Array) -> Flags:
-        return (nodes["errors"] > TIE) & (nodes["cases"] > 2 * self.min_cases - TIE)
 
     def score_columns(self, state: GrowthState, node: int, columns: Ints, workspace: MultiwayWorkspace) -> None:
         _score_by_gain_ratio(self.table, state.tree, node, columns, self.min_cases, state.scores, workspace)
@@ -102,6 +100,7 @@ def _score_by_gain_ratio(
     """The gain is over the rows that have a value, times their share. In the ratio, the rest count as a branch."""
     record = tree.nodes[node]
     own = rows_of(tree, record)
+    entropy = entropy_of(workspace)
     min_weight = min_cases * record.weight / record.cases
     for column in columns:
         score = scores[column]
@@ -118,8 +117,8 @@ def _score_by_gain_ratio(
                 continue
 
         branches = workspace.contingency[:n_branches]
-        found = information(branches, workspace.entropy)
-        split_information = found.split_information + _missing_information(branches, record.weight, workspace.entropy)
+        found = information(branches, entropy)
+        split_information = found.split_information + _missing_information(branches, record.weight, entropy)
         # Naming one of the candidate thresholds has a description length, which the gain must pay.
         gain = (found.gain - math.log2(split.n_candidates)) / record.weight
         if table.is_ordered[column] and gain <= TIE:
@@ -179,7 +178,7 @@ def _holds_in_cases(
         branches = workspace.contingency[:2]
         _tabulate_evidence_by_side(table, column, split.cut, own, branches)
     scale_to_effective_rows(branches)
-    if split.cut != NO_CUT and not information(branches, workspace.entropy).gain > math.log2(split.n_candidates):
+    if split.cut != NO_CUT and not information(branches, entropy_of(workspace)).gain > math.log2(split.n_candidates):
         return False
     return _has_two_large_branches(branches, min_cases)
 

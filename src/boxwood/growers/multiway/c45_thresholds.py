@@ -12,7 +12,7 @@ import numpy as np
 from boxwood.growers.multiway.contingency import FIRST_CLASS, WEIGHT, clear
 from boxwood.growers.multiway.discrete_table import DiscreteTable
 from boxwood.growers.multiway.records import NO_CUT, NodeRows
-from boxwood.growers.multiway.workspace import MultiwayWorkspace, code_of, make_key, payload_of, sort_keys
+from boxwood.growers.multiway.workspace import MultiwayWorkspace, code_of, entropy_of, make_key, payload_of, sort_keys
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined
 
@@ -60,7 +60,7 @@ def best_threshold(
 def _scan(cases: _SortedCases, min_weight: float, tie: float, workspace: MultiwayWorkspace) -> tuple[int, int]:
     """Returns how many cases go left, which is 0 if no cut pays for its description, and the number of candidates."""
     keys, weights = cases
-    entropy = workspace.entropy
+    entropy = entropy_of(workspace)
     clear(workspace.contingency[:3])
     whole = workspace.contingency[0, FIRST_CLASS:]
     left = workspace.contingency[1, FIRST_CLASS:]

@@ -13,10 +13,10 @@ from boxwood.growers.multiway.contingency import tabulate
 from boxwood.growers.multiway.discrete_table import DiscreteTable
 from boxwood.growers.multiway.grower import GrowthState, MultiwayGrower
 from boxwood.growers.multiway.many_valued import amount_reliability, class_reliability
-from boxwood.growers.multiway.records import NO_CUT, NodeRows, PartialTree, rows_of
+from boxwood.growers.multiway.records import NO_CUT, NodeRows, PartialTree, SplitLimits, rows_of
 from boxwood.growers.multiway.significance import Significance
 from boxwood.growers.multiway.workspace import MultiwayWorkspace, code_of
-from boxwood.runtime.arrays import Array, Flags, Ints, Record
+from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 
 TIE = 1e-9  # relative, between logarithms of p-values
@@ -46,13 +46,10 @@ class ChaidGrower(MultiwayGrower):
         super().__init__(sample, settings.max_depth, settings.max_bins, threads)
         self.merging = settings.merging
         self.alpha_split = settings.alpha_split
-        self.min_rows_to_split = max(settings.min_rows_to_split, 2 * settings.merging.min_rows)
+        min_rows = max(settings.min_rows_to_split, 2 * settings.merging.min_rows)
+        self.limits = SplitLimits(rows=min_rows - 1.0)
         # Only neighbours merge in an ordered column, and the Bonferroni multiplier covers those few choices.
         self.table.must_beat_chance[self.table.is_ordered] = False
-
-    def is_splittable(self, nodes: Array) -> Flags:
-        has_enough_rows: Flags = nodes["end"] - nodes["start"] >= self.min_rows_to_split
-        return (nodes["errors"] > 0) & has_enough_rows
 
     def score_columns(self, state: GrowthState, node: int, columns: Ints, workspace: MultiwayWorkspace) -> None:
         merger = make_merger(self.merging, workspace.contingency)

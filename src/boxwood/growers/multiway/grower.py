@@ -1,5 +1,6 @@
 """Growing a multiway tree depth first. A subclass says how columns are scored and which one wins."""
 
+import itertools
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +14,7 @@ from boxwood.growers.multiway.assembly import Grouping, assemble
 from boxwood.growers.multiway.contingency import line_width
 from boxwood.growers.multiway.discrete_table import discretise
 from boxwood.growers.multiway.partition import partition, summarise_root
-from boxwood.growers.multiway.records import LEAF, MULTIWAY_NODE, NO_CUT, OUT_OF_MEMORY, PartialTree
+from boxwood.growers.multiway.records import LEAF, MULTIWAY_NODE, NO_CUT, OUT_OF_MEMORY, PartialTree, SplitLimits
 from boxwood.growers.multiway.weights import growth_counts
 from boxwood.growers.multiway.workspace import MultiwayWorkspace, make_workspace
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
@@ -54,6 +55,9 @@ class GrowthState:
             nodes=np.zeros(INITIAL_NODES, MULTIWAY_NODE),
             rows=np.resize(rows.astype(np.uint32), capacity),
             weights=np.resize(weights, capacity),
+            errors_limit=grower.limits.errors,
+            cases_limit=grower.limits.cases,
+            rows_limit=grower.limits.rows,
         )
         self.n_nodes = 1
         root = self.tree.nodes[0]
@@ -70,13 +74,14 @@ class GrowthState:
             self._enlarge()
 
     def _enlarge(self) -> None:
-        nodes, rows, weights = self.tree
+        nodes = self.tree.nodes
+        rows = self.tree.rows
         # A kernel does not say which ran out. It can need a node for each code at each level that it descends.
         most_codes = len(self.workspaces[0].group_of_code)
         if len(nodes) < 2 * (self.n_nodes + most_codes) or len(nodes) < len(rows) // 16:
             self.tree = self.tree._replace(nodes=_doubled(nodes))
         else:
-            self.tree = self.tree._replace(rows=_doubled(rows), weights=_doubled(weights))
+            self.tree = self.tree._replace(rows=_doubled(rows), weights=_doubled(self.tree.weights))
 
     def share_done(self) -> float:
         """For a progress bar: the share of the weight that is in those of the root's children that have been split."""
@@ -101,6 +106,7 @@ class MultiwayGrower(ABC):
     def __init__(self, sample: Sample, max_depth: int | None, max_bins: int | None, threads: int) -> None:
         self.sample = sample
         self.max_depth = max_depth
+        self.limits = SplitLimits()
         self.weight = growth_counts(sample)
         self.table, self.highest = discretise(sample, self.weight, max_bins, threads)
         self.columns = np.arange(sample.schema.width)
@@ -121,9 +127,6 @@ class MultiwayGrower(ABC):
     def cut_of(self, score: Record) -> int:
         return NO_CUT
 
-    def is_splittable(self, nodes: Array) -> Flags:
-        return nodes["errors"] > 0
-
     def grouping(self, state: GrowthState, node: int) -> Grouping | None:
         """Which codes of the node's column share a branch, if any do."""
         return None
@@ -136,7 +139,7 @@ class MultiwayGrower(ABC):
         rows = np.arange(len(self.weight)) if chosen is None else np.flatnonzero(chosen)
         state = GrowthState(self, rows, self.weight[rows], threads)
         stack = []
-        if self.is_splittable(state.tree.nodes[:1])[0]:
+        if state.tree.nodes["is_splittable"][0]:
             stack.append(self._grow_subtree(state, node=0, depth=0))
         watcher = progress_watcher()
         while stack:
@@ -156,9 +159,9 @@ class MultiwayGrower(ABC):
             return
         children = self.split_node(state, node)
         if self.max_depth is None or depth + 1 < self.max_depth:
-            is_splittable = self.is_splittable(state.tree.nodes[children.start : children.stop])
-            for place in is_splittable.nonzero()[0].tolist():
-                yield self._grow_subtree(state, children[place], depth + 1)
+            is_splittable = state.tree.nodes["is_splittable"][children.start : children.stop].tolist()
+            for child in itertools.compress(children, is_splittable):
+                yield self._grow_subtree(state, child, depth + 1)
         yield from self.prune_subtree(state, node)
 
     def score_node(self, state: GrowthState, node: int) -> None:

@@ -8,7 +8,7 @@ from boxwood.growers.multiway.discrete_table import DiscreteTable
 from boxwood.growers.multiway.grower import GrowthState, MultiwayGrower
 from boxwood.growers.multiway.many_valued import class_reliability
 from boxwood.growers.multiway.records import NO_CUT, PartialTree, rows_of
-from boxwood.growers.multiway.workspace import MultiwayWorkspace
+from boxwood.growers.multiway.workspace import MultiwayWorkspace, entropy_of
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import kernel
 
@@ -55,7 +55,7 @@ def _score_by_gain(
         score.is_valid = n_groups > 1
         for group in range(n_groups):
             score.is_valid &= contingency[group, WEIGHT] >= min_leaf_weight
-        score.gain = information(contingency[:n_groups], workspace.entropy).gain / record.weight
+        score.gain = information(contingency[:n_groups], entropy_of(workspace)).gain / record.weight
         if score.is_valid and table.must_beat_chance[column]:
             if len(table.evidence):
                 tabulate(table, column, own, True, workspace)

@@ -140,7 +140,7 @@ def _append_row(tree: PartialTree, node: Record, row: int, weight: float) -> Non
 
 @inlined
 def _summarise(table: DiscreteTable, tree: PartialTree, node: Record, class_weights: Floats) -> None:
-    """Set the node's weight, errors and cases. `class_weights` is scratch space."""
+    """Set the node's weight, errors and cases, and whether it may be split. `class_weights` is scratch space."""
     own = rows_of(tree, node)
     for label in range(table.n_classes):
         class_weights[label] = 0.0
@@ -166,6 +166,9 @@ def _summarise(table: DiscreteTable, tree: PartialTree, node: Record, class_weig
         node.cases = node.weight
         node.wrong_cases = node.errors
         node.error_weight = 1.0
+    node.is_splittable = (
+        node.errors > tree.errors_limit and node.cases > tree.cases_limit and len(own.rows) > tree.rows_limit
+    )
 
 
 @inlined

@@ -23,6 +23,7 @@ MULTIWAY_NODE = np.dtype(
         ("n_children", np.int64),  # as grown: pruning changes only `column`
         ("weight", np.float64),
         ("errors", np.float64),  # the weight that it misclassifies as a leaf; 0 only if all its targets are equal
+        ("is_splittable", np.bool_),  # whether it passes the `SplitLimits`
         # The rest serve C4.5.
         ("cases", np.float64),  # its effective number of rows
         ("wrong_cases", np.float64),  # those of them that it gets wrong as a leaf
@@ -30,8 +31,17 @@ MULTIWAY_NODE = np.dtype(
         ("subtree_errors", np.float64),  # the `errors` of its leaves, as grown
         ("subtree_estimate", np.float64),  # the pessimistic estimate of its leaves' errors, as pruned
         ("template", np.int64),  # while a subtree is raised: the node whose split it is to repeat, or LEAF
-    ]
+    ],
+    align=True,
 )
+
+
+class SplitLimits(NamedTuple):
+    """A node is split only if it has more than each of these."""
+
+    errors: float = 0.0
+    cases: float = -np.inf
+    rows: float = 0.0
 
 
 class PartialTree(NamedTuple):
@@ -43,6 +53,10 @@ class PartialTree(NamedTuple):
     nodes: Array
     rows: Ints
     weights: Floats
+    # The fields of `SplitLimits`. Kernels are called at every node, and a nested record would slow each call.
+    errors_limit: float
+    cases_limit: float
+    rows_limit: float
 
 
 class NodeRows(NamedTuple):

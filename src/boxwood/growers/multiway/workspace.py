@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.criteria.entropy import Entropy
+from boxwood.criteria.entropy import TabulatedEntropy
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined
 
@@ -21,10 +21,12 @@ class MultiwayWorkspace(NamedTuple):
     spare_floats: Floats  # two such lines
     digit_counts: Ints  # for the radix sort
     contingency: Floats  # see `contingency.py`
-    entropy: Entropy
+    entropy_table: Floats  # see `entropy_of`
 
 
-def make_workspace(n_rows: int, n_codes: int, table_shape: tuple[int, int], entropy: Entropy) -> MultiwayWorkspace:
+def make_workspace(
+    n_rows: int, n_codes: int, table_shape: tuple[int, int], entropy: TabulatedEntropy
+) -> MultiwayWorkspace:
     return MultiwayWorkspace(
         group_of_code=np.full(n_codes, ABSENT, np.int32),
         keys=np.empty(n_rows + 1, np.int64),
@@ -32,8 +34,14 @@ def make_workspace(n_rows: int, n_codes: int, table_shape: tuple[int, int], entr
         spare_floats=np.empty((2, n_rows + 1)),
         digit_counts=np.empty(1 << DIGIT_BITS, np.int64),
         contingency=np.empty(table_shape),
-        entropy=entropy,
+        entropy_table=entropy.table,
     )
+
+
+@inlined
+def entropy_of(workspace: MultiwayWorkspace) -> TabulatedEntropy:
+    """It is not a field, since kernels are called at every node, and a nested record would slow each call."""
+    return TabulatedEntropy(table=workspace.entropy_table)
 
 
 @inlined

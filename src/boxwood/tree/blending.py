@@ -23,6 +23,15 @@ class Pieces(NamedTuple):
     share: Floats
 
 
+class _Blender(NamedTuple):
+    """A tree, and a stack of the nodes that the current row has yet to leave."""
+
+    n_children: Ints
+    share_of_parent: Floats  # by weight
+    waiting_node: Ints
+    waiting_share: Floats
+
+
 def pieces_of(tree: Tree, table: Array, threads: int = 1) -> Iterator[Pieces]:
     """For any tree. They come in batches, since one row can reach every leaf; no row spans two."""
     n_rows = table.shape[0]
@@ -31,39 +40,51 @@ def pieces_of(tree: Tree, table: Array, threads: int = 1) -> Iterator[Pieces]:
         return
     packed = packed_form(tree, table.shape[1] == tree.n_features)[0]
     weight = tree.weighted_n_node_samples
-    share = weight / weight[np.maximum(tree.parent, 0)]
-    row, room = 0, tree.node_count + min(PIECES_AT_ONCE, 4 * n_rows)
-    stack = Pieces(np.empty(0, np.int64), np.empty(tree.node_count, np.int64), np.empty(tree.node_count))
+    blender = _Blender(
+        n_children=read_only(tree.n_children),
+        share_of_parent=weight / weight[np.maximum(tree.parent, 0)],
+        waiting_node=np.empty(tree.node_count, np.int64),
+        waiting_share=np.empty(tree.node_count),
+    )
+    capacity = tree.node_count + min(PIECES_AT_ONCE, 4 * n_rows)
+    row = 0
     while row < n_rows:
-        found = Pieces(np.empty(room, np.int64), np.empty(room, np.int64), np.empty(room))
-        row, count = _spread(packed, as_matrix(table), read_only(tree.n_children), share, row, n_rows, stack, found)
-        yield Pieces(found.row[:count], found.node[:count], found.share[:count])
+        found = Pieces(row=np.empty(capacity, np.int64), node=np.empty(capacity, np.int64), share=np.empty(capacity))
+        row, count = _fill_pieces(packed, blender, as_matrix(table), row, n_rows, found)
+        yield Pieces(row=found.row[:count], node=found.node[:count], share=found.share[:count])
 
 
 @kernel
-def _spread(
-    packed: Packed, table: Matrix, n_children: Ints, share: Floats, row: int, n_rows: int, stack: Pieces, found: Pieces
+def _fill_pieces(
+    packed: Packed, blender: _Blender, table: Matrix, row: int, n_rows: int, found: Pieces
 ) -> tuple[int, int]:
-    """Returns the first row for which there might have been no room, and the number of pieces."""
+    """From `row` on. Returns the first row for which there might have been no room, and the number of pieces."""
+    n_children, share_of_parent, waiting_node, waiting_share = blender
     count = 0
-    while row < n_rows and count + len(share) <= len(found.row):
-        stack.node[0], stack.share[0], waiting = 0, 1.0, 1
-        while waiting:
-            waiting -= 1
-            node, part = stack.node[waiting], stack.share[waiting]
+    while row < n_rows and count + len(n_children) <= len(found.row):
+        waiting_node[0] = 0
+        waiting_share[0] = 1.0
+        n_waiting = 1
+        while n_waiting:
+            n_waiting -= 1
+            node = waiting_node[n_waiting]
+            share = waiting_share[n_waiting]
             step = packed.steps[node]
             if n_children[node] and np.isnan(table.at(row, step.question >> FLAG_BITS)):
                 for child in range(step.first_child, step.first_child + n_children[node]):
-                    stack.node[waiting], stack.share[waiting] = child, part * share[child]
-                    waiting += 1
+                    waiting_node[n_waiting] = child
+                    waiting_share[n_waiting] = share * share_of_parent[child]
+                    n_waiting += 1
                 continue
             below = packed.next_node(table, row, node) if n_children[node] else node
             if below == node:
-                found.row[count], found.node[count], found.share[count] = row, node, part
+                found.row[count] = row
+                found.node[count] = node
+                found.share[count] = share
                 count += 1
             else:
-                stack.node[waiting] = below
-                waiting += 1
+                waiting_node[n_waiting] = below  # its share is still in place
+                n_waiting += 1
         row += 1
     return row, count
 
@@ -72,11 +93,12 @@ def blended_values(tree: Tree, table: Array, threads: int = 1) -> Floats:
     """Like `tree.value`, per row."""
     from scipy.sparse import csr_array
 
-    flat = tree.value.reshape(tree.node_count, -1)
-    values = np.empty((len(table), flat.shape[1]))
+    node_values = tree.value.reshape(tree.node_count, -1)
+    values = np.empty((len(table), node_values.shape[1]))
     for row, node, share in pieces_of(tree, table, threads):
-        shape = (row[-1] - row[0] + 1, tree.node_count)
-        values[row[0] : row[-1] + 1] = (
-            csr_array((share, node, row.searchsorted(np.arange(row[0], row[-1] + 2))), shape) @ flat
-        )
+        start = row[0]
+        end = row[-1] + 1
+        row_starts = row.searchsorted(np.arange(start, end + 1))
+        shares = csr_array((share, node, row_starts), shape=(end - start, tree.node_count))
+        values[start:end] = shares @ node_values
     return values.reshape(len(table), tree.n_outputs, -1)

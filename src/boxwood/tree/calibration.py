@@ -7,7 +7,7 @@ import numpy as np
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.tree.structure import Kind, Tree
 
-HALVINGS = 12
+HALVINGS = 12  # of the parent's say, before a node is left with its own shares
 
 
 def shrunk(tree: Tree, rows_per_weight: float, prior_rows: float) -> Tree:
@@ -15,17 +15,20 @@ def shrunk(tree: Tree, rows_per_weight: float, prior_rows: float) -> Tree:
 
     A node keeps its decision: where the blend would change that, the parent counts for less.
     """
-    shares, decisions = tree.value, tree.all_decisions
+    shares = tree.value
+    decisions = tree.all_decisions
     blended = shares.copy()
     rows = tree.sample_weight * rows_per_weight
     for depth in range(1, tree.max_depth + 1):
-        nodes, prior = np.flatnonzero(tree.depth == depth), prior_rows
+        nodes = np.flatnonzero(tree.depth == depth)
+        prior = prior_rows
         for _ in range(HALVINGS):
             pull = (prior / (rows[nodes] + prior))[:, None, None]
             blend = shares[nodes] + pull * (blended[tree.parent[nodes]] - shares[nodes])
             agrees = (tree.decide_from(blend) == decisions[nodes]).all(axis=1)
             blended[nodes[agrees]] = blend[agrees]
-            nodes, prior = nodes[~agrees], prior / 2
+            nodes = nodes[~agrees]
+            prior /= 2
             if not len(nodes):
                 break
     return replace(tree, estimates=blended.reshape(tree.node_count, -1))

@@ -46,9 +46,11 @@ def _check_links(tree: Tree) -> None:
     inner = np.flatnonzero(~is_leaf)
     firsts = tree.first_child.take(inner)
     _require(firsts > inner, "a child comes before its parent")
-    broods = np.sort(firsts.astype(np.int64) << 32 | tree.n_children.take(inner))
-    ends = np.cumsum(np.append(1, broods & 0xFFFFFFFF))
-    _require(ends == np.append(broods >> 32, count), "a node does not have exactly one parent")
+    # In order of their first nodes, the ranges of children must tile all nodes but the root. Each range is packed into
+    # one integer, first node above count, so that a plain sort orders them.
+    child_ranges = np.sort(firsts.astype(np.int64) << 32 | tree.n_children.take(inner))
+    ends = np.cumsum(np.append(1, child_ranges & 0xFFFFFFFF))
+    _require(ends == np.append(child_ranges >> 32, count), "a node does not have exactly one parent")
     goes_on = _within(tree.missing_child, STAY, tree.n_children)
     _require(_either(is_leaf, tree.missing_child == 0, goes_on), "missing values go to no child")
     for name in SIDE_TABLES:

@@ -43,24 +43,32 @@ class Branch:
 
 def terms_of(*arrays: Array) -> tuple[Term, ...]:
     """From the columns of `Terms` after `node`."""
-    return tuple(
-        Term(coefficient, (first, factor)[:count], tuple(origins[:count]))
-        for first, factor, coefficient, *origins in zip(*(array.tolist() for array in arrays), strict=True)
-        for count in [1 if factor == NO_COLUMN else 2]
-    )
+    terms = []
+    for column, factor, coefficient, origin, factor_origin in zip(*(array.tolist() for array in arrays), strict=True):
+        if factor == NO_COLUMN:
+            terms.append(Term(coefficient=coefficient, columns=(column,), origins=(origin,)))
+        else:
+            terms.append(Term(coefficient=coefficient, columns=(column, factor), origins=(origin, factor_origin)))
+    return tuple(terms)
 
 
 def branches(tree: Tree, node: int) -> list[Branch]:
-    conditions = _conditions(tree, node)
-    first, missing = int(tree.first_child[node]), int(tree.missing_child[node])
+    first_child = int(tree.first_child[node])
+    missing_child = int(tree.missing_child[node])
     return [
-        Branch(first + child, condition, child == missing, child == missing and not tree.blends_missing)
-        for child, condition in enumerate(conditions)
+        Branch(
+            child=first_child + place,
+            condition=condition,
+            takes_missing=place == missing_child,
+            takes_others=place == missing_child and not tree.blends_missing,
+        )
+        for place, condition in enumerate(_conditions(tree, node))
     ]
 
 
 def _conditions(tree: Tree, node: int) -> list[Condition]:
-    kind, column = tree.kind[node], int(tree.feature[node])
+    kind = tree.kind[node]
+    column = int(tree.feature[node])
     if kind == Kind.LEAF:
         return []
     if kind == Kind.CATEGORY:

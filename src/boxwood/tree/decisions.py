@@ -44,7 +44,8 @@ def _likeliest(shares: Floats, decisions: Ints) -> None:
         most = -1.0
         for label in range(shares.shape[1]):
             if shares[case, label] > most * (1 + TIE):
-                most, decisions[case] = shares[case, label], label
+                most = shares[case, label]
+                decisions[case] = label
 
 
 @kernel

@@ -26,6 +26,7 @@ def ginis(class_weights: Floats) -> Floats:
 
 
 def weighed(tree: Tree, sample: Sample, growth_weight: Floats) -> Tree:
+    """With each node's weight filled in."""
     at_ends = np.bincount(route(tree, sample.table), growth_weight, tree.node_count)
     return replace(tree, weighted_n_node_samples=summed_up(tree, at_ends))
 
@@ -34,13 +35,15 @@ def with_statistics(
     tree: Tree, sample: Sample, growth_weight: Floats, class_impurity: Callable[[Floats], Floats] = entropies
 ) -> Tree:
     """For one output. A regression tree's impurity is variance. The tree's node weights must be right already."""
-    leaf, target = route(tree, sample.table), sample.target[:, 0]
+    leaf = route(tree, sample.table)
+    target = sample.target[:, 0]
     counts = summed_up(tree, np.bincount(leaf, minlength=tree.node_count)).astype(np.int64)
     if sample.n_classes is None:
         mean, variance = _means_and_variances(tree, leaf, target, growth_weight)
         return replace(tree, n_node_samples=counts, estimates=mean[:, None], impurity=variance)
 
     width = tree.max_n_classes
+    # By node and class: the sample weights, and the growth weights, which include class weights and costs.
     true, emphasised = np.zeros((2, tree.node_count * width))
     for row, node, share in pieces_of(tree, sample.table):
         cell = node * width + target[row]
@@ -48,7 +51,7 @@ def with_statistics(
         emphasised += np.bincount(cell, share * growth_weight[row], len(true))
     node, slot = np.divmod(np.flatnonzero(true).astype(np.int32), np.int32(width))
     impurity = class_impurity(summed_up(tree, emphasised.reshape(-1, width)))
-    totals = ClassTotals(node, slot, true[true > 0])
+    totals = ClassTotals(node=node, slot=slot, weight=true[true > 0])
     return replace(tree, n_node_samples=counts, class_totals=totals, impurity=impurity, **sample.decision_rules())
 
 
@@ -63,13 +66,17 @@ def _means_and_variances(tree: Tree, leaf: Array, target: Floats, weight: Floats
     def total(amounts: Floats) -> Floats:
         return np.bincount(leaf, weight * amounts, tree.node_count).astype(np.float64)
 
-    # Taken from one of its own targets, a constant leaf's mean is exact.
-    weights, is_leaf, pivot = tree.weighted_n_node_samples, tree.n_children == 0, np.zeros(tree.node_count)
+    node_weight = tree.weighted_n_node_samples
+    is_leaf = tree.n_children == 0
+    # Measured from one of its own targets, a constant leaf's mean is exact.
+    pivot = np.zeros(tree.node_count)
     pivot[leaf] = target
-    mean = pivot + total(target - pivot[leaf]) / weights
-    offset = np.where(is_leaf, mean - target[0], 0.0)
-    centre = summed_up(tree, offset * weights) / weights
+    leaf_mean = pivot + total(target - pivot[leaf]) / node_weight
+    # An inner node's figures come from its leaves', measured from the first target, so that no offset swamps them.
+    leaf_offset = np.where(is_leaf, leaf_mean - target[0], 0.0)
+    offset = summed_up(tree, leaf_offset * node_weight) / node_weight
     with np.errstate(over="ignore", invalid="ignore"):
-        within = total((target - mean[leaf]) ** 2)
-        overall = summed_up(tree, within + weights * offset**2) / weights - centre**2
-    return np.where(is_leaf, mean, target[0] + centre), np.where(is_leaf, within / weights, np.fmax(overall, 0))
+        within_leaves = total((target - leaf_mean[leaf]) ** 2)
+        variance = summed_up(tree, within_leaves + node_weight * leaf_offset**2) / node_weight - offset**2
+    means = np.where(is_leaf, leaf_mean, target[0] + offset)
+    return means, np.where(is_leaf, within_leaves / node_weight, np.fmax(variance, 0))

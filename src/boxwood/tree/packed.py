@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from boxwood.runtime.arrays import Array, Floats, Ints, read_only
-from boxwood.runtime.compiling import with_methods
+from boxwood.runtime.compiling import inlined, with_methods
 from boxwood.runtime.matrices import Matrix
 from boxwood.tree.structure import Kind, Tree
 
@@ -19,8 +19,17 @@ STEP = np.dtype(
     }
 )
 # `question` is the column, shifted past two flags.
-MISSING_GOES_RIGHT, BY_CATEGORY, FLAG_BITS = 1, 2, 2
+MISSING_GOES_RIGHT = 1
+BY_CATEGORY = 2
+FLAG_BITS = 2
 MOST_BITS = 1 << 29
+
+
+@inlined
+def _passes_threshold(cell: float, step: Any) -> Any:
+    """1 if the cell goes right, else 0. It is bit arithmetic, because a branch would be mispredicted half the time."""
+    is_missing = cell != cell
+    return (cell > step.threshold) | (is_missing & step.question)  # the lowest bit is MISSING_GOES_RIGHT
 
 
 @with_methods
@@ -33,7 +42,7 @@ class Thresholds(NamedTuple):
     def next_node(self, table: Matrix, row: int, node: int) -> Any:
         step = self.steps[node]
         cell = table.at(row, step.question >> FLAG_BITS)
-        return step.first_child + ((cell > step.threshold) | ((cell != cell) & step.question))
+        return step.first_child + _passes_threshold(cell, step)
 
 
 @with_methods
@@ -47,14 +56,15 @@ class Subsets(NamedTuple):
     def next_node(self, table: Matrix, row: int, node: int) -> Any:
         step = self.steps[node]
         cell = table.at(row, step.question >> FLAG_BITS)
-        by_threshold = (cell > step.threshold) | (cell != cell) & step.question
-        # All ones at a category node. Elsewhere the lookup reads bit 0, and is ignored.
+        # Both answers are worked out and a mask picks one, so that the kind of node causes no branch either.
+        # The mask is all ones at a category node. Elsewhere the lookup reads bit 0, and is ignored.
         mask = -(step.question >> 1 & 1)
         last_code = np.float64(step.last_code & mask)
-        code = cell if cell < last_code else last_code
+        code = cell if cell < last_code else last_code  # NaN and unseen codes get the last bit
         bit = np.uint64((step.first_bit & mask) + np.int64(code if code > 0 else 0.0))
-        by_category = self.bits[bit >> np.uint64(3)] >> (bit & np.uint64(7)) ^ step.question
-        return step.first_child + (np.int64(by_category) & mask & 1 | by_threshold & ~mask)
+        differs_from_missing = self.bits[bit >> np.uint64(3)] >> (bit & np.uint64(7))
+        by_category = np.int64(differs_from_missing ^ step.question) & 1
+        return step.first_child + ((by_category & mask) | (_passes_threshold(cell, step) & ~mask))
 
 
 @with_methods
@@ -64,22 +74,26 @@ class AnyConditions(NamedTuple):
     steps: Array
     depth: int
     kind: Ints
-    missing_node: Ints
-    unlisted_node: Ints
+    missing_node: Ints  # where a missing value leads
+    unlisted_node: Ints  # where a category leads that the node does not list
     spans: Ints  # where each node's entries start and end in `keys`, or among the terms
     keys: Floats  # category codes, then the upper ends of intervals
     level_child: Ints
-    term_columns: Ints
+    term_columns: Ints  # the column, and the factor or −1
     term_numbers: Floats  # coefficient, and the two origins
 
     def next_node(self, table: Matrix, row: int, node: int) -> Any:
-        kind, step, start = self.kind[node], self.steps[node], self.spans[node, 0]
+        kind = self.kind[node]
+        step = self.steps[node]
         cell = self.operand(table, row, node)
         if cell != cell:
             return self.missing_node[node]
         if kind != Kind.CATEGORY and kind != Kind.INTERVALS:
             return step.first_child + (cell > step.threshold)
-        found, remaining = start, self.spans[node, 1] - start
+        # A binary search, without branches, for the first key that is not below the cell, or else the last.
+        start = self.spans[node, 0]
+        found = start
+        remaining = self.spans[node, 1] - start
         while remaining > 1:
             half = remaining >> 1
             found += half * (self.keys[found + half - 1] < cell)
@@ -120,11 +134,12 @@ def pack(tree: Tree, place: Ints) -> Packed:
     steps["threshold"] = np.where(inner, tree.threshold, np.inf)
     steps["question"] = place[tree.feature] << FLAG_BITS | (tree.missing_child == 1) * MISSING_GOES_RIGHT
     steps["first_child"] = np.where(inner, tree.first_child, node)
-    if tree.kind.max() <= Kind.CATEGORY and tree.n_children.max() <= 2 and tree.missing_child.min() >= 0:
+    is_binary = tree.kind.max() <= Kind.CATEGORY and tree.n_children.max() <= 2
+    if is_binary and tree.missing_child.min() >= 0:
         if not len(tree.levels.node):
-            return Thresholds(steps, tree.max_depth)
+            return Thresholds(steps=steps, depth=tree.max_depth)
         if not tree.blends_missing and (bits := _category_bits(tree, steps)) is not None:
-            return Subsets(steps, tree.max_depth, bits)
+            return Subsets(steps=steps, depth=tree.max_depth, bits=bits)
 
     spans = np.zeros((tree.node_count, 2), np.int64)
     for table, offset in ((tree.levels, 0), (tree.cuts, len(tree.levels.node)), (tree.terms, 0)):
@@ -132,32 +147,36 @@ def pack(tree: Tree, place: Ints) -> Packed:
         spans[table.node[firsts[:-1]]] = np.column_stack((firsts[:-1], firsts[1:])) + offset
     term_columns = np.column_stack((tree.terms.column, tree.terms.factor))
     missing_node = np.where(inner & (tree.missing_child >= 0), tree.first_child + tree.missing_child, node)
-    return (WithFormulas if len(term_columns) else AnyConditions)(
-        steps,
-        tree.max_depth,
-        read_only(tree.kind),
-        missing_node,
-        node if tree.blends_missing else missing_node,
-        spans,
-        np.concatenate((tree.levels.code, tree.cuts.upper)),
-        read_only(tree.levels.child),
-        np.where(term_columns >= 0, place[term_columns], -1),
-        np.column_stack((tree.terms.coefficient, tree.terms.origin, tree.terms.factor_origin)),
+    form = WithFormulas if len(term_columns) else AnyConditions
+    return form(
+        steps=steps,
+        depth=tree.max_depth,
+        kind=read_only(tree.kind),
+        missing_node=missing_node,
+        unlisted_node=node if tree.blends_missing else missing_node,
+        spans=spans,
+        keys=np.concatenate((tree.levels.code, tree.cuts.upper)),
+        level_child=read_only(tree.levels.child),
+        term_columns=np.where(term_columns >= 0, place[term_columns], -1),
+        term_numbers=np.column_stack((tree.terms.coefficient, tree.terms.origin, tree.terms.factor_origin)),
     )
 
 
 def _category_bits(tree: Tree, steps: Array) -> Ints | None:
     """Also points the steps at them. None if they would take too much memory."""
     differs = tree.levels.child != tree.missing_child[tree.levels.node]
-    node, code = tree.levels.node[differs], tree.levels.code[differs]
-    asks = tree.kind == Kind.CATEGORY
-    sizes = asks.astype(np.int64)  # the last bit is for all later codes, and for missing values
-    np.maximum.at(sizes, node, code + np.int64(2))
-    first_bit = np.cumsum(sizes) - sizes
-    if sizes.sum() > MOST_BITS:
+    node = tree.levels.node[differs]
+    code = tree.levels.code[differs]
+    is_category = tree.kind == Kind.CATEGORY
+    n_bits = is_category.astype(np.int64)  # the last bit is for all later codes, and for missing values
+    np.maximum.at(n_bits, node, code + np.int64(2))
+    first_bit = np.cumsum(n_bits) - n_bits
+    if n_bits.sum() > MOST_BITS:
         return None
-    steps["first_bit"][asks], steps["last_code"][asks] = first_bit[asks], sizes[asks] - 1
-    steps["question"][asks] |= BY_CATEGORY
-    bits, places = np.zeros(sizes.sum() // 8 + 1, np.uint8), first_bit[node] + code
-    np.add.at(bits, places >> 3, (1 << (places & 7)).astype(np.uint8))
+    steps["first_bit"][is_category] = first_bit[is_category]
+    steps["last_code"][is_category] = n_bits[is_category] - 1
+    steps["question"][is_category] |= BY_CATEGORY
+    bits = np.zeros(n_bits.sum() // 8 + 1, np.uint8)
+    set_bits = first_bit[node] + code
+    np.add.at(bits, set_bits >> 3, (1 << (set_bits & 7)).astype(np.uint8))
     return bits

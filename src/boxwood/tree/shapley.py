@@ -17,113 +17,171 @@ from boxwood.tree.packed import Packed
 from boxwood.tree.routing import packed_form
 from boxwood.tree.structure import STAY, Kind, Tree
 
-BLOCK = 32
-BLENDED = -1
+ROWS_PER_BLOCK = 256
+# A block keeps a child for each node and row, so a large tree takes fewer rows at a time.
+LARGE_TREE = 2000
+ROWS_PER_BLOCK_IF_LARGE = 32
+BLENDED = -1  # as a row's child: its value is missing, and it goes down every branch in part
 
 
-class _Shape(NamedTuple):
+class _ShapTree(NamedTuple):
     parent: Ints
     feature: Ints
     share: Floats  # of its parent's weight
     ends: Ints  # leaves, and other nodes where rows can stay
-    values: Floats
-    blends: bool
-    points: Floats  # for each number of points, those of the quadrature
+    values: Floats  # nodes by slots
+    blends_missing: bool
+
+
+class _Quadrature(NamedTuple):
+    """Line n has the rule of n points on the interval from 0 to 1."""
+
+    points: Floats
     weights: Floats
 
 
-class _Room(NamedTuple):
-    goes: Ints  # nodes by rows: the child that each row would take
-    columns: Ints  # those on one path
-    weight_shares: Floats
-    follows: Floats
-    products: Floats
-    credit: Floats
+class _ShapWorkspace(NamedTuple):
+    """For one block of rows, which are the last axis."""
+
+    child: Ints  # by node: the one that each row would take
+    # For each distinct column on the current path:
+    columns: Ints
+    weight_shares: Floats  # z
+    follows: Floats  # o
+    products: Floats  # by point of the quadrature: its weight times the product over all those columns
+    integral: Floats
     result: Floats  # columns by slots by rows
 
 
 def add_shapley_values(tree: Tree, table: Array, result: Floats, threads: int) -> Floats:
     """Add to `result`, which is rows by columns by slots. Returns the answer when no column is known."""
-    weight, values = tree.weighted_n_node_samples, np.array(tree.value.reshape(tree.node_count, -1))
-    stays = (tree.missing_child == STAY) | (tree.blends_missing & (tree.kind == Kind.CATEGORY))
-    most = min(tree.max_depth, len(tree.used_columns))
-    points, weights = np.zeros((2, most // 2 + 2, most // 2 + 2))
-    for count in range(1, len(points)):
-        nodes, masses = np.polynomial.legendre.leggauss(count)
-        points[count, :count], weights[count, :count] = (nodes + 1) / 2, masses / 2
-    share, ends = weight / weight[np.maximum(tree.parent, 0)], np.flatnonzero(stays | (tree.n_children == 0))
-    shape = _Shape(
-        read_only(tree.parent), read_only(tree.feature), share, ends, values, tree.blends_missing, points, weights
+    weight = tree.weighted_n_node_samples
+    is_leaf = tree.n_children == 0
+    rows_can_stay = (tree.missing_child == STAY) | (tree.blends_missing & (tree.kind == Kind.CATEGORY))
+    shap_tree = _ShapTree(
+        parent=read_only(tree.parent),
+        feature=read_only(tree.feature),
+        share=weight / weight[np.maximum(tree.parent, 0)],
+        ends=np.flatnonzero(is_leaf | rows_can_stay),
+        values=np.array(tree.value.reshape(tree.node_count, -1)),
+        blends_missing=tree.blends_missing,
     )
-    packed, matrix = packed_form(tree, True)[0], as_matrix(table)
+    most_columns = min(tree.max_depth, len(tree.used_columns))
+    quadrature = _gauss_legendre(most_columns // 2 + 1)
+    packed, _ = packed_form(tree, True)
+    matrix = as_matrix(table)
 
     def fill(_: int, rows: slice) -> None:
-        count = rows.stop - rows.start
-        room = _Room(
-            np.empty((tree.node_count, count), np.int32),
-            np.empty(most + 1, np.int64),
-            np.empty(most + 1),
-            np.empty((most + 1, count)),
-            np.empty((len(points), count)),
-            np.empty(count),
-            np.zeros((*result.shape[1:], count)),
+        n_rows = rows.stop - rows.start
+        workspace = _ShapWorkspace(
+            child=np.empty((tree.node_count, n_rows), np.int32),
+            columns=np.empty(most_columns + 1, np.int64),
+            weight_shares=np.empty(most_columns + 1),
+            follows=np.empty((most_columns + 1, n_rows)),
+            products=np.empty((len(quadrature.points), n_rows)),
+            integral=np.empty(n_rows),
+            result=np.zeros((*result.shape[1:], n_rows)),
         )
-        _credit_block(packed, matrix, rows.start, shape, room)
-        result[rows] += room.result.transpose(2, 0, 1)
+        _add_block(packed, matrix, rows.start, shap_tree, quadrature, workspace)
+        result[rows] += workspace.result.transpose(2, 0, 1)
 
-    run_tasks(fill, spans(len(table), BLOCK * (1 if tree.node_count > 2000 else 8)), threads)
-    return np.asarray(np.average(values, axis=0, weights=weight * (tree.n_children == 0)))
+    block = ROWS_PER_BLOCK_IF_LARGE if tree.node_count > LARGE_TREE else ROWS_PER_BLOCK
+    run_tasks(fill, spans(len(table), block), threads)
+    return np.asarray(np.average(shap_tree.values, axis=0, weights=np.where(is_leaf, weight, 0.0)))
+
+
+def _gauss_legendre(most_points: int) -> _Quadrature:
+    points, weights = np.zeros((2, most_points + 1, most_points + 1))
+    for n_points in range(1, most_points + 1):
+        centred_points, centred_weights = np.polynomial.legendre.leggauss(n_points)
+        points[n_points, :n_points] = (centred_points + 1) / 2
+        weights[n_points, :n_points] = centred_weights / 2
+    return _Quadrature(points=points, weights=weights)
 
 
 @kernel
-def _credit_block(packed: Packed, table: Matrix, first_row: int, shape: _Shape, room: _Room) -> None:
-    count, credit = len(room.credit), room.credit
-    for node in range(len(shape.parent)):
-        for row in range(count if shape.feature[node] >= 0 else 0):
-            is_blended = shape.blends and np.isnan(table.at(first_row + row, shape.feature[node]))
-            room.goes[node, row] = BLENDED if is_blended else packed.next_node(table, first_row + row, node)
-    for end in shape.ends:
-        n_columns = _trace_path(shape, end, room)
-        n_points = (n_columns + 1) >> 1
-        for point in range(n_points):
-            at, product = shape.points[n_points, point], room.products[point]
-            for row in range(count):
-                product[row] = shape.weights[n_points, point]
-            for slot in range(n_columns):
-                base, follows = room.weight_shares[slot] * (1 - at), room.follows[slot]
-                for row in range(count):
-                    product[row] *= base + follows[row] * at
-        for slot in range(n_columns):
-            share, follows = room.weight_shares[slot], room.follows[slot]
-            for row in range(count):
-                credit[row] = 0.0
-            for point in range(n_points):
-                at, product = shape.points[n_points, point], room.products[point]
-                base = share * (1 - at) + 1e-300
-                for row in range(count):
-                    credit[row] += product[row] / (base + follows[row] * at)
-            for output in range(shape.values.shape[1]):
-                value, sums = shape.values[end, output], room.result[room.columns[slot], output]
-                for row in range(count if value else 0):
-                    sums[row] += credit[row] * (follows[row] - share) * value
+def _add_block(
+    packed: Packed, table: Matrix, first_row: int, tree: _ShapTree, quadrature: _Quadrature, workspace: _ShapWorkspace
+) -> None:
+    for node in range(len(tree.parent)):
+        if tree.feature[node] < 0:
+            continue
+        for row in range(len(workspace.integral)):
+            is_blended = tree.blends_missing and np.isnan(table.at(first_row + row, tree.feature[node]))
+            workspace.child[node, row] = BLENDED if is_blended else packed.next_node(table, first_row + row, node)
+    for end in tree.ends:
+        n_columns = _trace_path(tree, end, workspace)
+        n_points = (n_columns + 1) // 2
+        points = quadrature.points[n_points, :n_points]
+        _fill_products(workspace, n_columns, points, quadrature.weights[n_points])
+        for place in range(n_columns):
+            _add_contribution(workspace, place, points, tree.values[end])
 
 
 @inlined
-def _trace_path(shape: _Shape, end: int, room: _Room) -> int:
-    """Staying at a node is one more branch of it, which no training weight took."""
-    n_columns, child = 0, end
-    asking = end if shape.feature[end] >= 0 else shape.parent[end] + 0
-    while asking >= 0:
-        slot, share = 0, shape.share[child] * (child != asking)
-        while slot < n_columns and room.columns[slot] != shape.feature[asking]:
-            slot += 1
-        follows, goes = room.follows[slot], room.goes[asking]
-        if slot == n_columns:
-            room.columns[slot], room.weight_shares[slot], n_columns = shape.feature[asking], 1.0, n_columns + 1
+def _fill_products(workspace: _ShapWorkspace, n_columns: int, points: Floats, weights: Floats) -> None:
+    for point in range(len(points)):
+        t = points[point]
+        weight = weights[point]
+        product = workspace.products[point]
+        for row in range(len(product)):
+            product[row] = weight
+        for place in range(n_columns):
+            base = workspace.weight_shares[place] * (1 - t)
+            follows = workspace.follows[place]
+            for row in range(len(product)):
+                product[row] *= base + follows[row] * t
+
+
+@inlined
+def _add_contribution(workspace: _ShapWorkspace, place: int, points: Floats, values: Floats) -> None:
+    """Of the path's column at this place. Its own factor is divided out of the products again."""
+    share = workspace.weight_shares[place]
+    follows = workspace.follows[place]
+    integral = workspace.integral
+    for row in range(len(integral)):
+        integral[row] = 0.0
+    for point in range(len(points)):
+        t = points[point]
+        product = workspace.products[point]
+        base = share * (1 - t) + 1e-300  # so that no factor is 0
+        for row in range(len(integral)):
+            integral[row] += product[row] / (base + follows[row] * t)
+    for slot in range(len(values)):
+        value = values[slot]
+        if value == 0:
+            continue
+        sums = workspace.result[workspace.columns[place], slot]
+        for row in range(len(integral)):
+            sums[row] += integral[row] * (follows[row] - share) * value
+
+
+@inlined
+def _trace_path(tree: _ShapTree, end: int, workspace: _ShapWorkspace) -> int:
+    """Fill in z and o for each column that is tested on the way to `end`. Returns the number of those columns.
+
+    Staying at a node is one more branch of it, which no training weight took.
+    """
+    n_columns = 0
+    child = end
+    node = end if tree.feature[end] >= 0 else np.int64(tree.parent[end])
+    while node >= 0:
+        place = 0
+        while place < n_columns and workspace.columns[place] != tree.feature[node]:
+            place += 1
+        follows = workspace.follows[place]
+        if place == n_columns:
+            n_columns += 1
+            workspace.columns[place] = tree.feature[node]
+            workspace.weight_shares[place] = 1.0
             for row in range(len(follows)):
                 follows[row] = 1.0
-        room.weight_shares[slot] *= share
+        share = 0.0 if child == node else tree.share[child]
+        workspace.weight_shares[place] *= share
+        taken = workspace.child[node]
         for row in range(len(follows)):
-            follows[row] *= (goes[row] == child) + (goes[row] == BLENDED) * share
-        child, asking = asking, shape.parent[asking] + 0
+            if_not_taken = share if taken[row] == BLENDED else 0.0
+            follows[row] *= 1.0 if taken[row] == child else if_not_taken
+        child = node  # type: ignore[assignment]
+        node = np.int64(tree.parent[node])
     return n_columns

@@ -66,7 +66,8 @@ class ClassTotals(NamedTuple):
     def merged(self) -> "ClassTotals":
         """In order, with repeated entries added up."""
         order = np.lexsort((self.slot, self.node))
-        node, slot = self.node[order], self.slot[order]
+        node = self.node[order]
+        slot = self.slot[order]
         firsts = np.flatnonzero(np.diff(node, prepend=-1) | np.diff(slot, prepend=-1))
         return ClassTotals(node[firsts], slot[firsts], np.add.reduceat(self.weight[order], firsts))
 
@@ -177,7 +178,8 @@ class Tree:
     @cached_property
     def totals(self) -> Floats:
         """The sample weight of each class, as nodes by outputs by classes."""
-        width, cure = self.n_outputs * self.max_n_classes, "Limit the tree's size, or use fewer classes."
+        width = self.n_outputs * self.max_n_classes
+        cure = "Limit the tree's size, or use fewer classes."
         check_room(16 * self.node_count * width, "A table of nodes by classes", cure)
         totals = np.zeros((self.node_count, width))
         totals[self.class_totals.node, self.class_totals.slot] = self.class_totals.weight
@@ -256,8 +258,8 @@ class Tree:
 
     def collapsed(self, nodes: Flags) -> "Tree":
         """A copy in which the marked nodes are leaves."""
-        heir = walks.heirs(self.parent, np.array(nodes, np.bool_))
-        kept = heir == np.arange(self.node_count)
+        absorbing = walks.absorbing_nodes(self.parent, np.array(nodes, np.bool_))
+        kept = absorbing == np.arange(self.node_count)
         new_id = (np.cumsum(kept) - 1).astype(np.int32)
         splits = kept & ~nodes & (self.n_children > 0)
         changes: dict[str, Any] = {name: getattr(self, name)[kept] for name in NODE_ARRAYS}
@@ -270,7 +272,7 @@ class Tree:
             changes[name] = table._replace(node=new_id[table.node])
         if self.is_classifier:
             totals = self.class_totals
-            changes["class_totals"] = totals._replace(node=new_id[heir[totals.node]]).merged()
+            changes["class_totals"] = totals._replace(node=new_id[absorbing[totals.node]]).merged()
         return replace(self, estimates=None if self.estimates is None else self.estimates[kept], **changes)
 
     # scikit-learn's names for the links of a binary tree.

@@ -18,19 +18,19 @@ def _fill_depths(parent: Ints, depth: Ints) -> None:
         depth[node] = depth[parent[node]] + 1
 
 
-def heirs(parent: Ints, collapsed: Flags) -> Ints:
+def absorbing_nodes(parent: Ints, collapsed: Flags) -> Ints:
     """For each node, its highest collapsed ancestor, or else itself."""
-    heir = np.arange(len(parent), dtype=np.int32)
-    _fill_heirs(parent, collapsed, heir)
-    return heir
+    absorbing = np.arange(len(parent), dtype=np.int32)
+    _fill_absorbing(parent, collapsed, absorbing)
+    return absorbing
 
 
 @kernel
-def _fill_heirs(parent: Ints, collapsed: Flags, heir: Ints) -> None:
+def _fill_absorbing(parent: Ints, collapsed: Flags, absorbing: Ints) -> None:
     for node in range(1, len(parent)):
-        above = heir[parent[node]]
+        above = absorbing[parent[node]]
         if collapsed[above]:
-            heir[node] = above
+            absorbing[node] = above
 
 
 @kernel

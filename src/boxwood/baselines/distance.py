@@ -36,20 +36,20 @@ class Metric:
         self.number_columns = np.flatnonzero(levels == 0)
         self.category_columns = np.setdiff1d(np.flatnonzero(levels), skipped)
         self.levels = levels[self.category_columns] + 1
-        moments = moments_of(
-            table, self.number_columns, np.zeros(len(table), np.uint32), 1, np.ones(len(table)), threads
-        )
-        self.low, self.high = moments.low / 2, moments.high / 2
-        # Rounded, so that the order in which the rows were added up leaves no trace.
-        mean, spread = (
-            part[:, 0].astype(np.float32) * (self.high - self.low)
-            for part in (moments.means, np.sqrt(moments.variances))
-        )
-        self.centre = self.low + mean
-        with np.errstate(divide="ignore", over="ignore"):
-            self.scale = (
-                np.where(spread > 0, np.minimum(1 / spread, 1e300), 0.0) if scales else np.full(len(spread), 2.0)
-            )
+        one_group = np.zeros(len(table), np.uint32)
+        moments = moments_of(table, self.number_columns, one_group, 1, np.ones(len(table)), threads)
+        self.low = moments.low / 2
+        self.high = moments.high / 2
+        # Rounded to single precision, so that the order in which the rows were added up leaves no trace.
+        mean = moments.means[:, 0].astype(np.float32)
+        deviation = np.sqrt(moments.variances[:, 0]).astype(np.float32)
+        self.centre = self.low + mean * (self.high - self.low)
+        spread = deviation * (self.high - self.low)
+        if scales:
+            with np.errstate(divide="ignore", over="ignore"):
+                self.scale = np.where(spread > 0, np.minimum(1 / spread, 1e300), 0.0)
+        else:
+            self.scale = np.full(len(spread), 2.0)  # which undoes the halving
         self.is_fully_embedded = bool((self.levels <= MOST_LEVELS_EMBEDDED).all())
 
     def points(self, table: Array) -> Points:
@@ -59,11 +59,13 @@ class Metric:
             stand_in = np.where(np.isnan(numbers), self.centre, numbers.clip(self.low, self.high))
             np.copyto(numbers, stand_in, where=~np.isfinite(numbers))
         codes = np.nan_to_num(table[:, self.category_columns] + 1).astype(np.int32, order="C")
-        return Points(numbers, np.where(codes < self.levels, np.maximum(codes, 0), 0).astype(np.int32))
+        is_known = (codes > 0) & (codes < self.levels)
+        return Points(numbers=numbers, codes=np.where(is_known, codes, 0).astype(np.int32))
 
     def coordinates(self, points: Points) -> Floats:
         """Never farther apart than the rows are."""
-        embedded, width = np.flatnonzero(self.levels <= MOST_LEVELS_EMBEDDED), len(self.scale)
+        embedded = np.flatnonzero(self.levels <= MOST_LEVELS_EMBEDDED)
+        width = len(self.scale)
         firsts = width + np.cumsum(np.append(0, self.levels[embedded]))
         coordinates = np.zeros((len(points.numbers), max(firsts[-1], 1)))
         with np.errstate(over="ignore"):
@@ -75,12 +77,18 @@ class Metric:
 
 @inlined
 def squared_distance(first: Points, row: Any, second: Points, other: Any, scale: Floats) -> Any:
-    """Its last twelve bits are rounded off, so that distances that are equal but for rounding tie."""
-    total, mismatches = 0.0, 0
+    """Rounded, so that distances that differ only in their last bits tie."""
+    total = 0.0
+    mismatches = 0
     for column in range(len(scale)):
         total += ((first.numbers[row, column] - second.numbers[other, column]) * scale[column]) ** 2
     for column in range(first.codes.shape[1]):
         mismatches += first.codes[row, column] != second.codes[other, column]
-    return np.int64(np.float64(min(total + MISMATCH * mismatches, 1e300)).view(np.int64) + 0x800 & ~0xFFF).view(
-        np.float64
-    )
+    return _without_last_bits(min(total + MISMATCH * mismatches, 1e300))
+
+
+@inlined
+def _without_last_bits(value: float) -> Any:
+    """Rounded to the nearest float whose last twelve bits are 0."""
+    bits = np.float64(value).view(np.int64)
+    return np.int64((bits + 0x800) & ~0xFFF).view(np.float64)

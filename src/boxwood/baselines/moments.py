@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from boxwood.runtime.arrays import Array, Floats, Ints, read_only
-from boxwood.runtime.compiling import kernel
+from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.matrices import Matrix, as_matrix
 from boxwood.runtime.threads import run_tasks, spans
 
-TILE = 512
+ROWS_PER_TILE = 512  # these stay in the cache while each of their columns is read
 COLUMNS_PER_TASK = 8
 
 
@@ -31,8 +31,15 @@ class Moments(NamedTuple):
 
 
 def moments_of(table: Array, columns: Ints, group: Ints, n_groups: int, weight: Floats, threads: int) -> Moments:
-    moments = Moments(np.empty(len(columns)), np.empty(len(columns)), *np.zeros((3, len(columns), n_groups)))
-    matrix, group = as_matrix(table), read_only(np.ascontiguousarray(group, np.uint32))
+    moments = Moments(
+        low=np.full(len(columns), np.inf),
+        high=np.full(len(columns), -np.inf),
+        weights=np.zeros((len(columns), n_groups)),
+        means=np.zeros((len(columns), n_groups)),
+        variances=np.zeros((len(columns), n_groups)),
+    )
+    matrix = as_matrix(table)
+    group = read_only(np.ascontiguousarray(group, np.uint32))
 
     def fill(_: int, some: slice) -> None:
         _fill_moments(matrix, columns[some], group, weight, Moments._make(part[some] for part in moments))
@@ -43,28 +50,55 @@ def moments_of(table: Array, columns: Ints, group: Ints, n_groups: int, weight: 
 
 @kernel
 def _fill_moments(table: Matrix, columns: Ints, group: Ints, weight: Floats, moments: Moments) -> None:
-    low, high, weights, means, variances = moments
-    for index in range(len(columns)):
-        low[index], high[index] = math.inf, -math.inf
-    for stage in range(3):
-        for tile in range(0, len(group), TILE):
-            for index in range(len(columns)):
-                least, most = low[index], high[index]
-                scale = 1 / (most / 2 - least / 2) if most > least else 0.0
-                for row in range(np.uint32(tile), np.uint32(min(tile + TILE, len(group)))):
-                    cell = table.at(row, columns[index])
-                    if abs(cell) < math.inf:
-                        unit = (cell / 2 - least / 2) * scale
-                        if stage == 0:
-                            least, most = min(least, cell), max(most, cell)
-                        elif stage == 1:
-                            weights[index, group[row]] += weight[row]
-                            means[index, group[row]] += weight[row] * unit
-                        else:
-                            variances[index, group[row]] += weight[row] * (unit - means[index, group[row]]) ** 2
-                low[index], high[index] = least, most
+    """In three passes, since a variance is precise only when it is taken about the mean."""
+    _fill_ranges(table, columns, len(group), moments)
+    _add_up(table, columns, group, weight, moments, False)
+    _divide_by_weights(moments.means, moments.weights)
+    _add_up(table, columns, group, weight, moments, True)
+    _divide_by_weights(moments.variances, moments.weights)
+
+
+@inlined
+def _fill_ranges(table: Matrix, columns: Ints, n_rows: int, moments: Moments) -> None:
+    for tile in range(0, n_rows, ROWS_PER_TILE):
         for index in range(len(columns)):
-            if low[index] > high[index]:
-                low[index] = high[index] = 0.0
-            for which in range(means.shape[1] if stage else 0):
-                (means if stage == 1 else variances)[index, which] /= max(weights[index, which], 1e-300)
+            low = moments.low[index]
+            high = moments.high[index]
+            for row in range(np.uint32(tile), np.uint32(min(tile + ROWS_PER_TILE, n_rows))):
+                cell = table.at(row, columns[index])
+                if math.isfinite(cell):
+                    low = min(low, cell)
+                    high = max(high, cell)
+            moments.low[index] = low
+            moments.high[index] = high
+    for index in range(len(columns)):
+        if moments.low[index] > moments.high[index]:  # the column has no finite value
+            moments.low[index] = moments.high[index] = 0.0
+
+
+@inlined
+def _add_up(table: Matrix, columns: Ints, group: Ints, weight: Floats, moments: Moments, are_means_known: bool) -> None:
+    """The weights and the cells or, once the means are known, the squared differences from those."""
+    for tile in range(0, len(group), ROWS_PER_TILE):
+        for index in range(len(columns)):
+            low = moments.low[index]
+            high = moments.high[index]
+            scale = 1 / (high / 2 - low / 2) if high > low else 0.0  # halved, so that no difference overflows
+            for row in range(np.uint32(tile), np.uint32(min(tile + ROWS_PER_TILE, len(group)))):
+                cell = table.at(row, columns[index])
+                if not math.isfinite(cell):
+                    continue
+                scaled = (cell / 2 - low / 2) * scale
+                own = group[row]
+                if are_means_known:
+                    moments.variances[index, own] += weight[row] * (scaled - moments.means[index, own]) ** 2
+                else:
+                    moments.weights[index, own] += weight[row]
+                    moments.means[index, own] += weight[row] * scaled
+
+
+@inlined
+def _divide_by_weights(sums: Floats, weights: Floats) -> None:
+    for index in range(len(sums)):
+        for group in range(sums.shape[1]):
+            sums[index, group] /= max(weights[index, group], 1e-300)

@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.baselines.moments import moments_of
+from boxwood.baselines.moments import Moments, moments_of
 from boxwood.baselines.noise import columns_of_noise
 from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, ColumnKind, Schema
 from boxwood.runtime.arrays import Array, Floats, Ints
-from boxwood.runtime.compiling import kernel
+from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.matrices import Matrix, as_matrix
 from boxwood.runtime.threads import run_tasks, spans
 
-ROWS_PER_TASK, TILE = 1 << 13, 128
+ROWS_PER_TASK = 1 << 13
+ROWS_PER_TILE = 128
+NUMBER = -1  # as a column's number of categories
 FARTHEST = 1e100  # in column ranges; its square must stay finite
 
 
@@ -28,57 +30,111 @@ class Bayes(NamedTuple):
     log_shares: Floats  # of each category of each other column
 
 
+class _Gaussians(NamedTuple):
+    """A log density is −(x − mean)² × precision − log_spread, but for a constant. Number columns by classes."""
+
+    ranges: Floats
+    means: Floats
+    precisions: Floats
+    log_spreads: Floats
+
+
+class _Tile(NamedTuple):
+    """Room for a few rows, which are the last axis, so that the inner loops run on vectors."""
+
+    log_joint: Floats  # by class
+    cells: Floats  # of one column
+    is_known: Floats  # 1 or 0, as a factor
+
+
 def levels_of(schema: Schema) -> Ints:
-    """How many categories each column has; -1 for numbers."""
-    levels = np.full(schema.width, -1)
+    """How many categories each column has, or NUMBER."""
+    levels = np.full(schema.width, NUMBER)
     for index, column in schema.others.items():
-        levels[index] = (
-            len(column.levels) if column.kind in LEVELLED else 2 if column.kind == ColumnKind.BOOLEAN else -1
-        )
+        if column.kind in LEVELLED:
+            levels[index] = len(column.levels)
+        elif column.kind == ColumnKind.BOOLEAN:
+            levels[index] = 2
     return levels
 
 
 def fit_bayes(sample: Sample, priors: Floats | None, alpha: float, var_smoothing: float, threads: int) -> Bayes:
     assert sample.n_classes is not None
-    labels, n_classes, levels = sample.target[:, 0], int(sample.n_classes[0]), levels_of(sample.schema)
+    labels = sample.target[:, 0]
+    n_classes = int(sample.n_classes[0])
+    levels = levels_of(sample.schema)
     weight = sample.weights() * (sample.effective_rows() / sample.weights().sum())  # `alpha` is a number of rows
-    moments = moments_of(sample.table, np.flatnonzero(levels < 0), labels, n_classes, weight, threads)
-    # A class that has no value in a column is given those of all classes.
-    mean, variance = (pooled[:, None] for pooled in moments.pooled())
-    means = np.where(moments.weights > 0, moments.means, mean)
-    variances = np.maximum(
-        np.where(moments.weights > 0, moments.variances, variance) + var_smoothing * variance, 1e-100
-    )
 
-    # A class with one value in a column is not infinitely sure of it: values are only known to their spacing.
-    for index in np.flatnonzero((variances.min(axis=1) < 1e-6 * variance[:, 0]) & (variance[:, 0] > 0)):
-        values = np.unique(sample.table[:, np.flatnonzero(levels < 0)[index]]).astype(np.float64) / 2
-        values = values[np.isfinite(values)]
-        variances[index] = variances[index].clip((np.diff(values).min() / (values[-1] - values[0])) ** 2 / 12)
+    number_columns = np.flatnonzero(levels == NUMBER)
+    moments = moments_of(sample.table, number_columns, labels, n_classes, weight, threads)
+    means, variances = _class_gaussians(sample.table, number_columns, moments, var_smoothing)
 
-    log_shares, skipped = [np.empty((0, n_classes))], columns_of_noise(sample)
-    for column in np.flatnonzero(levels >= 0):
+    log_shares = [np.empty((0, n_classes))]
+    skipped = columns_of_noise(sample)
+    for column in np.flatnonzero(levels != NUMBER):
         if column in skipped:
             log_shares.append(np.zeros((levels[column], n_classes)))
-            continue
-        cells = np.nan_to_num(sample.table[:, column] + 1).astype(np.intp) * n_classes + labels
-        counts = np.bincount(cells, weight, (levels[column] + 1) * n_classes).reshape(-1, n_classes)[1:]
-        seen = counts.any(axis=1, keepdims=True)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            log_shares.append(np.where(seen, np.log((counts + alpha) / (counts.sum(axis=0) + alpha * seen.sum())), 0.0))
+        else:
+            codes = np.nan_to_num(sample.table[:, column] + 1).astype(np.intp)  # 0 for missing
+            counts = np.bincount(codes * n_classes + labels, weight, (levels[column] + 1) * n_classes)
+            log_shares.append(_smoothed_log_shares(counts.reshape(-1, n_classes)[1:], alpha))
+
     totals = np.bincount(labels, weight, n_classes) if priors is None else priors
     with np.errstate(divide="ignore"):
         log_priors = np.log(totals / totals.sum())
-    return Bayes(log_priors, np.column_stack((moments.low, moments.high)), means, variances, np.concatenate(log_shares))
+    return Bayes(
+        log_priors=log_priors,
+        ranges=np.column_stack((moments.low, moments.high)),
+        means=means,
+        variances=variances,
+        log_shares=np.concatenate(log_shares),
+    )
+
+
+def _class_gaussians(table: Array, columns: Ints, moments: Moments, var_smoothing: float) -> tuple[Floats, Floats]:
+    """Means and variances. A class that has no value in a column is given those of all classes."""
+    overall_mean, overall_variance = moments.pooled()
+    has_values = moments.weights > 0
+    means = np.where(has_values, moments.means, overall_mean[:, None])
+    variances = np.where(has_values, moments.variances, overall_variance[:, None])
+    variances = np.maximum(variances + var_smoothing * overall_variance[:, None], 1e-100)
+
+    # A class with one value in a column is not infinitely sure of it: values are only known to their spacing.
+    has_constant_class = (variances.min(axis=1) < 1e-6 * overall_variance) & (overall_variance > 0)
+    for index in np.flatnonzero(has_constant_class):
+        values = np.unique(table[:, columns[index]]).astype(np.float64) / 2
+        values = values[np.isfinite(values)]
+        spacing = np.diff(values).min() / (values[-1] - values[0])
+        variances[index] = np.maximum(variances[index], spacing**2 / 12)
+    return means, variances
+
+
+def _smoothed_log_shares(counts: Array, alpha: float) -> Floats:
+    """Categories by classes. A category that no row has gets 0 in every class, and so plays no part."""
+    is_seen = counts.any(axis=1, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = (counts + alpha) / (counts.sum(axis=0) + alpha * is_seen.sum())
+        return np.where(is_seen, np.log(shares), 0.0)
 
 
 def log_posteriors(bayes: Bayes, levels: Ints, table: Array, threads: int) -> Floats:
-    result = np.empty((len(table), len(bayes.log_priors)))
-    precisions, log_spreads, matrix = 0.5 / bayes.variances, 0.5 * np.log(bayes.variances), as_matrix(table)
+    n_classes = len(bayes.log_priors)
+    result = np.empty((len(table), n_classes))
+    matrix = as_matrix(table)
+    gaussians = _Gaussians(
+        ranges=bayes.ranges,
+        means=bayes.means,
+        precisions=0.5 / bayes.variances,
+        log_spreads=0.5 * np.log(bayes.variances),
+    )
 
     def fill(_: int, rows: slice) -> None:
-        room = np.empty((len(bayes.log_priors) + 2, TILE))
-        _fill_posteriors(bayes, precisions, log_spreads, levels, matrix, rows.start, room, result[rows])
+        tile = _Tile(
+            log_joint=np.empty((n_classes, ROWS_PER_TILE)),
+            cells=np.empty(ROWS_PER_TILE),
+            is_known=np.empty(ROWS_PER_TILE),
+        )
+        _fill_posteriors(bayes, gaussians, levels, matrix, rows.start, tile, result[rows])
 
     run_tasks(fill, spans(len(table), ROWS_PER_TASK), threads)
     return result
@@ -86,47 +142,69 @@ def log_posteriors(bayes: Bayes, levels: Ints, table: Array, threads: int) -> Fl
 
 @kernel
 def _fill_posteriors(
-    bayes: Bayes,
-    precisions: Floats,
-    log_spreads: Floats,
-    levels: Ints,
-    table: Matrix,
-    first_row: int,
-    room: Floats,
-    result: Floats,
+    bayes: Bayes, gaussians: _Gaussians, levels: Ints, table: Matrix, first_row: int, tile: _Tile, result: Floats
 ) -> None:
-    n_classes, units, known = result.shape[1], room[-1], room[-2]
-    for tile in range(0, len(result), TILE):
-        count, number, first_level = min(TILE, len(result) - tile), 0, 0
-        for label in range(n_classes):
-            for row in range(count):
-                room[label, row] = bayes.log_priors[label]
+    for start in range(0, len(result), ROWS_PER_TILE):
+        n_rows = min(ROWS_PER_TILE, len(result) - start)
+        for label in range(result.shape[1]):
+            for row in range(n_rows):
+                tile.log_joint[label, row] = bayes.log_priors[label]
+        n_numbers = 0
+        first_level = 0
         for column in range(len(levels)):
-            for row in range(count if levels[column] > 0 else 0):
-                cell = table.at(first_row + tile + row, column)
-                for label in range(n_classes if 0 <= cell < levels[column] else 0):
-                    room[label, row] += bayes.log_shares[first_level + np.int64(cell), label]
-            first_level += max(levels[column], 0)
-            number += levels[column] < 0
-            if levels[column] >= 0 or not bayes.ranges[number - 1, 0] < bayes.ranges[number - 1, 1]:
-                continue
-            low = bayes.ranges[number - 1, 0] / 2
-            scale = 1 / (bayes.ranges[number - 1, 1] / 2 - low)
-            for row in range(count):
-                cell = table.at(first_row + tile + row, column)
-                known[row] = abs(cell) < math.inf
-                units[row] = min(max((cell / 2 - low) * scale, -FARTHEST), FARTHEST) if known[row] else 0.0
-            for label in range(n_classes):
-                mean, sums = bayes.means[number - 1, label], room[label]
-                precision, log_spread = precisions[number - 1, label], log_spreads[number - 1, label]
-                for row in range(count):
-                    sums[row] -= known[row] * ((units[row] - mean) ** 2 * precision + log_spread)
-        for row in range(count):
-            best, total = -math.inf, 0.0
-            for label in range(n_classes):
-                best = max(best, room[label, row])
-            for label in range(n_classes):
-                total += math.exp(room[label, row] - best)
-            log_total = math.log(total)
-            for label in range(n_classes):
-                result[tile + row, label] = room[label, row] - best - log_total
+            for row in range(n_rows):
+                tile.cells[row] = table.at(first_row + start + row, column)
+            if levels[column] == NUMBER:
+                _add_gaussian(gaussians, n_numbers, n_rows, tile)
+                n_numbers += 1
+            else:
+                _add_category(bayes.log_shares[first_level : first_level + levels[column]], n_rows, tile)
+                first_level += levels[column]
+        _normalise(tile.log_joint, result[start : start + n_rows])
+
+
+@inlined
+def _add_category(log_shares: Floats, n_rows: int, tile: _Tile) -> None:
+    for row in range(n_rows):
+        code = tile.cells[row]
+        if 0 <= code < len(log_shares):
+            for label in range(len(tile.log_joint)):
+                tile.log_joint[label, row] += log_shares[np.int64(code), label]
+
+
+@inlined
+def _add_gaussian(gaussians: _Gaussians, index: int, n_rows: int, tile: _Tile) -> None:
+    low = gaussians.ranges[index, 0]
+    high = gaussians.ranges[index, 1]
+    if not low < high:
+        return
+    cells = tile.cells
+    scale = 1 / (high / 2 - low / 2)
+    for row in range(n_rows):
+        is_known = abs(cells[row]) < math.inf
+        scaled = min(max((cells[row] / 2 - low / 2) * scale, -FARTHEST), FARTHEST)
+        tile.is_known[row] = is_known
+        cells[row] = scaled if is_known else 0.0
+    for label in range(len(tile.log_joint)):
+        mean = gaussians.means[index, label]
+        precision = gaussians.precisions[index, label]
+        log_spread = gaussians.log_spreads[index, label]
+        log_joint = tile.log_joint[label]
+        for row in range(n_rows):
+            log_joint[row] -= tile.is_known[row] * ((cells[row] - mean) ** 2 * precision + log_spread)
+
+
+@inlined
+def _normalise(log_joint: Floats, result: Floats) -> None:
+    """Subtract each row's log-sum-exp."""
+    n_classes = len(log_joint)
+    for row in range(len(result)):
+        highest = -math.inf
+        for label in range(n_classes):
+            highest = max(highest, log_joint[label, row])
+        total = 0.0
+        for label in range(n_classes):
+            total += math.exp(log_joint[label, row] - highest)
+        log_total = math.log(total)
+        for label in range(n_classes):
+            result[row, label] = log_joint[label, row] - highest - log_total

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from boxwood.baselines.distance import NO_COLUMNS, Metric
-from boxwood.baselines.naive_bayes import Bayes, fit_bayes, levels_of, log_posteriors
+from boxwood.baselines.naive_bayes import NUMBER, Bayes, fit_bayes, levels_of, log_posteriors
 from boxwood.baselines.neighbours import Neighbours
 from boxwood.baselines.noise import columns_of_noise
 from boxwood.data.schema import Schema
@@ -81,15 +81,10 @@ class NaiveBayesClassifier(Classifier, _Baseline):
     def restore(self, trees: list[Tree], arrays: dict[str, Array], schema: Schema, classes: list[Array]) -> Self:
         [known] = classes
         bayes = Bayes._make(arrays[name].astype(np.float64) for name in Bayes._fields)
-        numbers = len(bayes.ranges) if schema.width <= len(schema.others) + len(bayes.ranges) else -1
-        levels = levels_of(schema) if numbers >= 0 else np.empty(0, int)
-        shapes = [
-            (len(known),),
-            (np.count_nonzero(levels < 0), 2),
-            *[(numbers, len(known))] * 2,
-            (levels.clip(0).sum(), len(known)),
-        ]
-        if [part.shape for part in bayes] != shapes or not all(np.isfinite(part).all() for part in bayes[1:]):
+        # The width is checked first, since `levels_of` allocates for it.
+        is_wide_enough = schema.width <= len(schema.others) + len(bayes.ranges)
+        has_shapes = is_wide_enough and [part.shape for part in bayes] == _bayes_shapes(schema, len(known))
+        if not has_shapes or not all(np.isfinite(part).all() for part in bayes[1:]):
             raise ValueError("its arrays do not match its columns and classes")
         if not ((bayes.variances > 0).all() and np.isfinite(bayes.log_priors.max())):
             raise ValueError("a variance or prior is invalid")
@@ -104,6 +99,14 @@ class NaiveBayesClassifier(Classifier, _Baseline):
     def _shares(self, X: Any) -> Floats:
         logs = self.predict_log_proba(X)
         return np.exp(logs, out=logs)[:, None]
+
+
+def _bayes_shapes(schema: Schema, n_classes: int) -> list[tuple[int, ...]]:
+    """Of the fields of `Bayes`."""
+    levels = levels_of(schema)
+    n_numbers = int(np.count_nonzero(levels == NUMBER))
+    n_levels = int(levels[levels != NUMBER].sum())
+    return [(n_classes,), (n_numbers, 2), (n_numbers, n_classes), (n_numbers, n_classes), (n_levels, n_classes)]
 
 
 _NEIGHBOUR_PARAMETERS = """
@@ -132,7 +135,8 @@ class _Neighbours(_Baseline):
         return [], {"table": self.table_, "target": self.target_, "skipped": self.skipped_columns_}
 
     def restore(self, trees: list[Tree], arrays: dict[str, Array], schema: Schema, classes: list[Array]) -> Self:
-        table, target = arrays["table"], arrays["target"]
+        table = arrays["table"]
+        target = arrays["target"]
         if (
             table.dtype not in (np.float32, np.float64)
             or table.shape != (len(target), schema.width)
@@ -149,7 +153,9 @@ class _Neighbours(_Baseline):
         skipped = arrays.get("skipped", NO_COLUMNS)  # files before format 3 have none
         if skipped.ndim != 1 or not np.isin(skipped, np.flatnonzero(schema.n_categories)).all():
             raise ValueError("a skipped column is invalid")
-        self.table_, self.target_, self.skipped_columns_ = table, target, skipped
+        self.table_ = table
+        self.target_ = target
+        self.skipped_columns_ = skipped
         self._searches: dict[bool, Neighbours] = {}
         return self._know(schema, classes, 1)
 
@@ -157,19 +163,20 @@ class _Neighbours(_Baseline):
         return {name: {} if name == "_searches" else value for name, value in super().__getstate__().items()}
 
     def _votes(self, X: Any) -> tuple[Floats, Floats]:
-        table, threads, classes = self._table(X), thread_count(self.n_jobs), self.classes_by_output()
+        table = self._table(X)
+        threads = thread_count(self.n_jobs)
         if self.scale not in self._searches:
-            metric = Metric(self.table_, self.schema_, self.scale, threads, self.skipped_columns_)
-            count = len(self.target_)
-            slot, amount = (self.target_, np.ones(count)) if classes else (np.zeros(count), self.target_)
-            self._searches[self.scale] = Neighbours(
-                metric,
-                self.table_,
-                slot.astype(np.uint32),
-                amount.astype(np.float64),
-                len(classes[0]) if classes else 1,
-            )
+            self._searches[self.scale] = self._new_search(threads)
         return self._searches[self.scale].votes(table, int(self.n_neighbors), self.weights == "distance", threads)
+
+    def _new_search(self, threads: int) -> Neighbours:
+        metric = Metric(self.table_, self.schema_, self.scale, threads, self.skipped_columns_)
+        n_rows = len(self.target_)
+        if classes := self.classes_by_output():
+            labels = self.target_.astype(np.uint32)
+            return Neighbours(metric, self.table_, slot=labels, amount=np.ones(n_rows), width=len(classes[0]))
+        amounts = self.target_.astype(np.float64)
+        return Neighbours(metric, self.table_, slot=np.zeros(n_rows, np.uint32), amount=amounts, width=1)
 
 
 class KNeighborsClassifier(Classifier, _Neighbours):
@@ -197,17 +204,19 @@ class KNeighborsClassifier(Classifier, _Neighbours):
         leading = shares >= shares.max(axis=1, keepdims=True) - TIP
         tied = np.flatnonzero(leading.sum(axis=1) > 1)
         nearness = np.where(leading[tied], nearness[tied], -1.0)
-        still = nearness >= nearness.max(axis=1, keepdims=True) - TIP
-        winner = (still * self._standing() if still.sum() > len(tied) else still).argmax(axis=1)
+        is_nearest = nearness >= nearness.max(axis=1, keepdims=True) - TIP
+        has_ties_left = is_nearest.sum() > len(tied)
+        winner = np.where(is_nearest, self._class_precedence() if has_ties_left else 1, 0).argmax(axis=1)
         shares[tied, winner] += 2 * TIP
         shares[tied] /= 1 + 2 * TIP
         return shares[:, None]
 
-    def _standing(self) -> Ints:
+    def _class_precedence(self) -> Ints:
         """From 1 up: by the number of rows, and then by the least value of each column, but never by the label."""
         least = np.full((self.n_classes_, self.n_features_in_), np.inf)
         counts = np.bincount(self.target_, minlength=self.n_classes_)
-        for label in np.flatnonzero(np.bincount(counts)[counts] > 1):
+        shares_its_count = np.bincount(counts)[counts] > 1
+        for label in np.flatnonzero(shares_its_count):
             least[label] = np.fmin.reduce(self.table_[self.target_ == label], axis=0, initial=np.inf)
         return np.argsort(np.lexsort((*-least.T[::-1], counts))) + 1
 

@@ -9,7 +9,16 @@ from boxwood.errors import BoxwoodError
 from boxwood.estimators.cart import DecisionTreeClassifier, DecisionTreeRegressor
 from boxwood.estimators.forest import RandomForestClassifier, RandomForestRegressor
 from boxwood.runtime.arrays import Floats, Ints
-from boxwood.tree.structure import NO_COLUMN, NODE_ARRAYS, ClassTotals, Tree
+from boxwood.tree.build import (
+    BinarySplit,
+    NodeArrays,
+    build_tree,
+    first_children,
+    leaf_nodes,
+    set_split,
+    set_statistics,
+)
+from boxwood.tree.structure import ClassTotals, Tree
 
 
 def from_sklearn(estimator: Any) -> Any:
@@ -29,13 +38,13 @@ def from_sklearn(estimator: Any) -> Any:
     check_is_fitted(estimator)
     if getattr(estimator, "is_categorical_", None) is not None:
         raise BoxwoodError("from_sklearn cannot read splits on categorical_features. Fit a Boxwood model instead.")
-    is_forest, classifies = isinstance(estimator, forests), is_classifier(estimator)
-    kinds = (
-        (RandomForestRegressor, RandomForestClassifier)
-        if is_forest
-        else (DecisionTreeRegressor, DecisionTreeClassifier)
-    )
-    model: Any = kinds[classifies]()
+    is_forest = isinstance(estimator, forests)
+    classifies = is_classifier(estimator)
+    model: Any
+    if is_forest:
+        model = RandomForestClassifier() if classifies else RandomForestRegressor()
+    else:
+        model = DecisionTreeClassifier() if classifies else DecisionTreeRegressor()
     parts = estimator.estimators_ if is_forest else [estimator]
     given = {**estimator.get_params(), "splitter": parts[0].splitter, "max_bins": None}
     model.set_params(
@@ -43,46 +52,66 @@ def from_sklearn(estimator: Any) -> Any:
     )
     names = getattr(estimator, "feature_names_in_", None)
     schema = Schema(estimator.n_features_in_, None if names is None else tuple(names.tolist()))
-    classes = [] if not classifies else list(estimator.classes_) if estimator.n_outputs_ > 1 else [estimator.classes_]
+    classes = []
+    if classifies:
+        classes = list(estimator.classes_) if estimator.n_outputs_ > 1 else [estimator.classes_]
     trees = [_converted(part, classifies, schema.width) for part in parts]
     return model.restore(trees, {"seeds": np.zeros(len(trees), np.int64)}, schema, classes)
 
 
 def _converted(estimator: Any, classifies: bool, width: int) -> Tree:
-    source, levels = estimator.tree_, [np.zeros(1, np.intp)]
-    left, right = source.children_left, source.children_right
-    while len(inner := levels[-1][left[levels[-1]] >= 0]):
-        levels.append(np.column_stack((left[inner], right[inner])).ravel())
-    order = np.concatenate(levels)
-    splits, weight, value = left[order] >= 0, source.weighted_n_node_samples[order], source.value[order]
-    arrays: dict[str, Any] = {
-        "kind": splits,
-        "first_child": (2 * np.cumsum(splits) - 1) * splits,
-        "n_children": 2 * splits,
-        "missing_child": splits & (source.missing_go_to_left[order] == 0),
-        "saw_missing": splits & np.isinf(source.threshold[order]),
-        "feature": np.where(splits, source.feature[order], NO_COLUMN),
-        "threshold": np.where(splits, _boundaries(source.threshold[order]), NO_COLUMN),
-        "n_node_samples": source.n_node_samples[order],
-        "weighted_n_node_samples": weight,
-        "impurity": source.impurity[order],
-    }
-    arrays = {name: arrays[name].astype(dtype) for name, dtype in NODE_ARRAYS.items()}
-    flat, n_classes = value.reshape(len(order), -1), np.array(source.n_classes, np.intp)
+    source = estimator.tree_
+    order = _level_order(source.children_left, source.children_right)
+    nodes = _nodes_of(source, order)
+    values = source.value[order].reshape(len(order), -1)
     if not classifies:
-        return Tree(width, n_classes, **arrays, estimates=flat)
-    totals = flat * (weight * ~splits)[:, None]
-    class_weight = (
-        _class_weights(totals[~splits], arrays["n_node_samples"][~splits])
-        if estimator.class_weight and len(n_classes) == 1
-        else None
-    )
+        return build_tree(nodes, width, None, estimates=values)
+
+    n_classes = np.array(source.n_classes, np.intp)
+    is_leaf = nodes.n_children == 0
+    totals = values * np.where(is_leaf, nodes.weighted_n_node_samples, 0.0)[:, None]
+    class_weight = None
+    if estimator.class_weight and len(n_classes) == 1:
+        class_weight = _class_weights(totals[is_leaf], nodes.n_node_samples[is_leaf])
     node, slot = np.nonzero(totals)
     counts = totals[node, slot] / (1.0 if class_weight is None else class_weight[slot])
-    counts = np.where(np.abs(counts - counts.round()) < 1e-9 * counts, counts.round(), counts)
-    estimates = None if estimator.monotonic_cst is None else flat
-    own = ClassTotals(node.astype(np.int32), slot.astype(np.int32), counts)
-    return Tree(width, n_classes, **arrays, estimates=estimates, class_totals=own, class_weight=class_weight)
+    is_nearly_whole = np.abs(counts - counts.round()) < 1e-9 * counts
+    counts = np.where(is_nearly_whole, counts.round(), counts)
+    return build_tree(
+        nodes,
+        width,
+        n_classes,
+        estimates=None if estimator.monotonic_cst is None else values,
+        class_totals=ClassTotals(node=node.astype(np.int32), slot=slot.astype(np.int32), weight=counts),
+        class_weight=class_weight,
+    )
+
+
+def _level_order(left: Ints, right: Ints) -> Ints:
+    """scikit-learn's siblings are not neighbours, as a `Tree`'s must be."""
+    levels: list[Ints] = [np.zeros(1, np.intp)]
+    while len(levels[-1]):
+        inner = levels[-1][left[levels[-1]] >= 0]
+        levels.append(np.column_stack((left[inner], right[inner])).ravel())
+    return np.concatenate(levels)
+
+
+def _nodes_of(source: Any, order: Ints) -> NodeArrays:
+    is_inner = source.children_left[order] >= 0
+    inner = order[is_inner]
+    nodes = leaf_nodes(len(order))
+    split = BinarySplit(
+        feature=source.feature[inner],
+        threshold=_boundaries(source.threshold[inner]),
+        first_child=first_children(np.where(is_inner, 2, 0))[is_inner],
+        missing_child=np.where(source.missing_go_to_left[inner], 0, 1),
+    )
+    set_split(nodes, is_inner, split)
+    # scikit-learn does not record whether a node saw missing values. Only a split on missingness shows it.
+    nodes.saw_missing[is_inner] = np.isinf(source.threshold[inner])
+    weight = source.weighted_n_node_samples[order]
+    set_statistics(nodes, slice(None), source.n_node_samples[order], weight, source.impurity[order])
+    return nodes
 
 
 def _boundaries(thresholds: Floats) -> Floats:
@@ -97,6 +126,6 @@ def _boundaries(thresholds: Floats) -> Floats:
 def _class_weights(totals: Floats, rows: Ints) -> Floats | None:
     """scikit-learn keeps only weighted totals. The weights are those under which every leaf's add up to its rows."""
     inverse, _, rank, _ = np.linalg.lstsq(totals, rows.astype(np.float64))
-    return (
-        1 / inverse if rank == totals.shape[1] and inverse.min() > 0 and np.allclose(totals @ inverse, rows) else None
-    )
+    if rank == totals.shape[1] and inverse.min() > 0 and np.allclose(totals @ inverse, rows):
+        return np.asarray(1 / inverse)
+    return None

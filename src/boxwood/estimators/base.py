@@ -57,8 +57,13 @@ class TreeModel(Model):
         return pruning.grow(learner, sample, threads)
 
     def pruning_options(self) -> Pruning:
-        is_absolute = getattr(self, "criterion", None) == "absolute_error"
-        return Pruning(self.pruning, self.cv, self.pruning_rule, getattr(self, "confidence", 0.25), is_absolute)
+        return Pruning(
+            method=self.pruning,
+            cv=self.cv,
+            rule=self.pruning_rule,
+            confidence=getattr(self, "confidence", Pruning.confidence),
+            is_absolute=self.predicts_median(),
+        )
 
     def _pruning(self, sample: Sample) -> Pruning:
         """What is to be done to the learner's tree."""

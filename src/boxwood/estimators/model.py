@@ -8,6 +8,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, MultiOutputMixin, RegressorMixin
 from sklearn.exceptions import DataConversionWarning, NotFittedError
 
+from boxwood.criteria.base import Criterion
+from boxwood.criteria.registry import criterion_named
+from boxwood.criteria.regression import RegressionCriterion
 from boxwood.data.encoding import Encoded, encode_table, learn_table
 from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, Schema, Value, plain_value
@@ -133,8 +136,17 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
         if isinstance(y, np.ndarray) and y.ndim == 2 and not self._takes_several_outputs:  # as scikit-learn asks
             message = "A column-vector y was passed when a 1d array was expected. It is read as y.ravel()."
             warnings.warn(message, DataConversionWarning, stacklevel=5)
-        if getattr(self, "criterion", None) == "poisson" and (sample.target.min() < 0 or not sample.target.any()):
-            raise BoxwoodError("For criterion='poisson', y must have no negative value and at least one positive one.")
+        criterion = self._criterion_record()
+        if isinstance(criterion, RegressionCriterion) and (fault := criterion.target_fault(sample.target)):
+            raise BoxwoodError(f"For criterion={self.criterion!r}, {fault}.")
+
+    def _criterion_record(self) -> Criterion | None:
+        """None for a model without that parameter."""
+        return criterion_named(self.criterion) if hasattr(self, "criterion") else None
+
+    def predicts_median(self) -> bool:
+        criterion = self._criterion_record()
+        return isinstance(criterion, RegressionCriterion) and criterion.predicts_median
 
     def _check_layout(self, table: Any) -> None:
         if not isinstance(table, np.ndarray) and not self._takes_sparse:

@@ -36,7 +36,7 @@ def plot_pruning(model: Any, *, path: Destination = None, ax: Axes | None = None
             leaves, training = np.append(leaves, tree.n_leaves), np.append(training, training[-1])
     else:
         leaves, _, training, errors, spreads = tree.size_curve.T
-    is_absolute = getattr(model, "criterion", None) == "absolute_error"
+    is_absolute = model.predicts_median()
 
     def scored(own: Any) -> Any:
         return ("mean absolute error", own, ".3g") if is_absolute else scores_of(tree, own, training[0])

@@ -16,7 +16,7 @@ from samples import seeds
 
 import boxwood as bw
 from boxwood.exports.container import read_container, write_container
-from boxwood.exports.packing import Packed, pack_array, unpack_array
+from boxwood.exports.packing import PackedArray, pack_array, unpack_array
 
 TESTS = Path(__file__).parents[1]
 MODELS = sorted(TESTS.glob("exports/format_*/*.boxwood"))
@@ -36,7 +36,7 @@ def places(holder):
 
 
 def changed_array(rng, packed):
-    array = unpack_array(msgspec.convert(packed, Packed)).copy()
+    array = unpack_array(msgspec.convert(packed, PackedArray)).copy()
     if not array.size or not array.ndim or rng.random() < 0.15:
         array = pick(rng, [array.ravel()[1:], array.ravel().repeat(2), array[None], array.T.copy()])
     else:
@@ -109,7 +109,7 @@ def test_an_altered_model_is_refused_or_works(path):
 )
 def test_figures_that_make_no_sense(path, model, array, value):
     stored = msgspec.msgpack.decode(read_container(next(own for own in MODELS if own.stem == model)))
-    cells = unpack_array(msgspec.convert(stored["trees"][0][array], Packed))
+    cells = unpack_array(msgspec.convert(stored["trees"][0][array], PackedArray))
     stored["trees"][0][array] = pack_array(np.append(cells[:1] * (value != 0), cells[1:] * 0 + value, axis=0))
     write_container(msgspec.msgpack.encode(stored), path)
     with pytest.raises(bw.ModelFileError, match="not a valid model"):

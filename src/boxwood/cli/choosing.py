@@ -21,7 +21,7 @@ PREREQUISITES: dict[str, dict[str, tuple[str, ...]]] = {
 }
 
 
-class Learner(StrEnum):
+class ModelName(StrEnum):
     COMPACT = "compact"
     CART = "cart"
     ID3 = "id3"
@@ -39,19 +39,25 @@ class Splits(StrEnum):
     QUADRATIC = "quadratic"
 
 
-def default_learner(task: Task, settings: list[str]) -> Learner:
+def default_model(task: Task, settings: list[str]) -> ModelName:
     from boxwood.estimators.catalogue import FAMILIES
 
     compact, cart = (FAMILIES[model][task == Task.REGRESSION]().get_params() for model in ("compact", "cart"))
     for name in (setting.partition("=")[0] for setting in settings):
         if name in cart and name not in compact:
             notice(f"Model: cart, since compact has no parameter {name!r}.")
-            return Learner.CART
-    return Learner.COMPACT
+            return ModelName.CART
+    return ModelName.COMPACT
 
 
 def estimator_for(
-    model: Learner, task: Task, leaves: str | None, splits: Splits | None, costs: Any, n_rows: int, settings: list[str]
+    model: ModelName,
+    task: Task,
+    leaves: str | None,
+    splits: Splits | None,
+    costs: Any,
+    n_rows: int,
+    settings: list[str],
 ) -> Any:
     from boxwood.estimators.catalogue import FAMILIES
 
@@ -64,7 +70,8 @@ def estimator_for(
         chosen["max_leaf_nodes"] = _leaf_limit(leaves, model, known)
     if splits is not None and "splits" not in known:
         raise BoxwoodError(f"--splits does not apply to {model}. Use --model compact, cart or forest.")
-    chosen |= {"splits": splits.value} if splits else {}
+    if splits is not None:
+        chosen["splits"] = splits.value
     if costs is not None:
         chosen["costs"] = costs
     for setting in settings:
@@ -77,12 +84,12 @@ def estimator_for(
             raise BoxwoodError(f"--set {name} is a second value for it: another option already sets it. Give one.")
         chosen[name] = _literal(value)
 
-    defaults: dict[str, Any] = (
-        {"random_state": 0} if "random_state" in known else {}
-    )  # the same command, the same answer
-    if model == Learner.CART and not any(chosen.get(name) for name in SIZE_PARAMETERS):
+    defaults: dict[str, Any] = {}
+    if "random_state" in known:  # so that the same command gives the same answer
+        defaults["random_state"] = 0
+    if model == ModelName.CART and not any(chosen.get(name) for name in SIZE_PARAMETERS):
         defaults["max_leaf_nodes"] = CART_LEAVES
-    if model in (Learner.COMPACT, Learner.CART):
+    if model in (ModelName.COMPACT, ModelName.CART):
         defaults["min_samples_leaf"] = fewest_in_leaf(n_rows)
     estimator.set_params(**defaults | chosen).check_parameters()
     _check_prerequisites(chosen, estimator.get_params())
@@ -105,11 +112,11 @@ def check_column_choices(target: str, ignored: list[str], kept: list[str]) -> No
             raise BoxwoodError(f"--keep names the target, {name!r}, which cannot predict itself. Leave it out.")
 
 
-def _leaf_limit(leaves: str, model: Learner, known: dict[str, Any]) -> int | str:
+def _leaf_limit(leaves: str, model: ModelName, known: dict[str, Any]) -> int | str:
     if "max_leaf_nodes" not in known:
-        cure = " Use --set max_depth=N or --set pruning=cost_complexity." * ("pruning" in known)
+        cure = " Use --set max_depth=N or --set pruning=cost_complexity." if "pruning" in known else ""
         raise BoxwoodError(f"--leaves does not apply to {model}.{cure}")
-    if leaves == "auto" and model == Learner.COMPACT:
+    if leaves == "auto" and model == ModelName.COMPACT:
         return leaves
     if not leaves.isdecimal() or int(leaves) < 2:
         raise BoxwoodError(f"--leaves takes a whole number from 2 up or, for compact, auto. Got {leaves!r}.")

@@ -9,18 +9,20 @@ from typing import Annotated, Any
 import typer
 
 import boxwood
-from boxwood.cli.choosing import CART_LEAVES, Learner, Splits, check_column_choices, default_learner, estimator_for
+from boxwood.cli.choosing import CART_LEAVES, ModelName, Splits, check_column_choices, default_model, estimator_for
 from boxwood.cli.console import announcing_compilation, notice, progress
+from boxwood.cli.fit_options import cost_table, root_forcer
 from boxwood.cli.options import AsJson, Cluster, Data, Ignore, Keep, Target, TaskChoice, check_destination, reads_a_file
 from boxwood.cli.preparing import Problem, read_problem
-from boxwood.cli.steering import cost_table, root_forcer
 from boxwood.data.dialect import ReadOptions
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.memory import check_room
 
 MOST_LINES = 80
 MOST_COLUMNS_TO_SHUFFLE = 100
-BYTES_PER_CELL, BYTES_PER_ROW = 20, 100  # what fitting and scoring take beside the table
+# What fitting and scoring take beside the table.
+BYTES_PER_CELL = 20
+BYTES_PER_ROW = 100
 
 
 @reads_a_file
@@ -28,7 +30,7 @@ def fit(
     data: Data,
     options: ReadOptions,
     target: Target,
-    model: Annotated[Learner | None, typer.Option(help="The learner. [default: compact; on a cluster, cart]")] = None,
+    model: Annotated[ModelName | None, typer.Option(help="The learner. [default: compact; on a cluster, cart]")] = None,
     leaves: Annotated[
         str | None,
         typer.Option(metavar="N", help=f"The most leaves. [default: auto for compact, {CART_LEAVES} for cart]"),
@@ -65,11 +67,11 @@ def fit(
     check_column_choices(target, ignore or [], keep or [])
     if cluster and (show_trace or force_root):
         raise BoxwoodError(f"{'--trace' if show_trace else '--force-root'} needs all rows here, so not --cluster.")
-    if cluster and model not in (None, Learner.CART, Learner.FOREST):
+    if cluster and model not in (None, ModelName.CART, ModelName.FOREST):
         raise BoxwoodError(f"--cluster takes --model cart or forest, not {model}.")
     with _opened(cluster, data, target, task, ignore or [], keep or [], options) as (problem, frame):
         X, y, task, left_out, n_rows = problem
-        model = model or (Learner.CART if cluster else default_learner(task, settings or []))
+        model = model or (ModelName.CART if cluster else default_model(task, settings or []))
         cost_matrix = cost_table(costs, y, task) if costs else None
         estimator = estimator_for(model, task, leaves, splits, cost_matrix, n_rows, settings or [])
         is_tree = hasattr(estimator, "get_n_leaves")
@@ -106,9 +108,9 @@ def _opened(cluster: str | None, *given: Any) -> AbstractContextManager[tuple[Pr
     """The problem and, on a cluster, its Dask frame."""
     if not cluster:
         return nullcontext((read_problem(*given), None))
-    from boxwood.cli.spreading import spread_problem
+    from boxwood.cli.distributed_fit import distributed_problem
 
-    return spread_problem(cluster, *given)
+    return distributed_problem(cluster, *given)
 
 
 def _fitted(estimator: Any, problem: Problem, frame: Any, force_root: str | None) -> tuple[Any, Any]:
@@ -116,7 +118,7 @@ def _fitted(estimator: Any, problem: Problem, frame: Any, force_root: str | None
     from boxwood.estimators.validation import cross_validate, folds_to_score
 
     if frame is not None:
-        from boxwood.cli.spreading import fit_and_score
+        from boxwood.cli.distributed_fit import fit_and_score
 
         with progress("Fitting and scoring", 2) as step:
             return estimator, fit_and_score(estimator, frame, problem, step)
@@ -139,7 +141,7 @@ def _fitted(estimator: Any, problem: Problem, frame: Any, force_root: str | None
 def _write_report(model: Any, validation: Any, path: Path, data: Path, left_out: list[str]) -> None:
     from boxwood.plots.page.report import write_report
 
-    remarks = [f"Left out, since they only identify a row: {', '.join(left_out)}."] * bool(left_out)
+    remarks = [f"Left out, since they only identify a row: {', '.join(left_out)}."] if left_out else []
     write_report(model, validation, path, None, {"table": (data.stem.strip("-") or "data",)}, (), remarks)
     notice(f"Wrote the report to {path}.")
 

@@ -37,14 +37,16 @@ def read_problem(
     target, names = chosen_columns(file, target, ignored)
     table = rows_with_a_target(with_labels_as_written(file, target).typed([*names, target]), target, file.title)
     left_out = identifiers(table, names, file.find(kept))
-    X, y = table[[name for name in names if name not in left_out]], table[target]
+    X = table[[name for name in names if name not in left_out]]
+    y = table[target]
     task = task or task_of(y, len(y), is_part=False)
-    return Problem(X, as_labels(y, task), task, left_out, len(y))
+    return Problem(X=X, y=as_labels(y, task), task=task, left_out=left_out, n_rows=len(y))
 
 
 def chosen_columns(file: "TableFile", target: str, ignored: list[str]) -> tuple[str, list[str]]:
     """The target and the others, as the file spells them."""
-    [target], ignored = file.find([target]), file.find(ignored)
+    [target] = file.find([target])
+    ignored = file.find(ignored)
     if not (names := [name for name in file.cells.columns if name not in ignored and name != target]):
         raise BoxwoodError(f"{file.title} has no column besides {target!r} to predict it from.")
     return target, names
@@ -112,5 +114,6 @@ def task_of(y: "pl.Series", n_rows: int, is_part: bool) -> Task:
     from boxwood.data.screening import infer_task
 
     task, reason = infer_task(y, n_rows, is_part)
-    notice(f"Task: {task}, since {reason}." + " To change that, add --task." * y.dtype.is_numeric())
+    hint = " To change that, add --task." if y.dtype.is_numeric() else ""
+    notice(f"Task: {task}, since {reason}.{hint}")
     return Task(task)

@@ -37,7 +37,7 @@ ENTRIES: list[tuple[str, str, dict[str, Any]]] = [
 
 
 @dataclass(frozen=True)
-class Standing:
+class ModelResult:
     model: str
     score: Score
     leaves: int | None  # the mean over the folds; of all trees, for a forest
@@ -50,7 +50,8 @@ class _Linear(BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         table, self.schema_ = learn_table(X)
-        self.metric_, target = Metric(table, self.schema_, scales=True, threads=1), np.asarray(y)
+        self.metric_ = Metric(table, self.schema_, scales=True, threads=1)
+        target = np.asarray(y)
         self.model_: Any = LinearRegression()
         if isinstance(self, ClassifierMixin):
             self.model_ = LogisticRegression(max_iter=300) if (target != target[0]).any() else DummyClassifier()
@@ -73,20 +74,24 @@ class _LinearRegressor(RegressorMixin, _Linear):  # type: ignore[misc]
     pass
 
 
-def contenders(classifies: bool, min_samples_leaf: int) -> dict[str, Any]:
+def models_to_compare(classifies: bool, min_samples_leaf: int) -> dict[str, Any]:
     """`min_samples_leaf` applies to compact trees and CART."""
-    found = {}
+    models: dict[str, Any] = {}
     for name, family, parameters in ENTRIES:
-        for estimator in FAMILIES[family][not classifies :][:1]:
-            found[name] = estimator(
-                **parameters, **{"min_samples_leaf": min_samples_leaf} if family in ("compact", "cart") else {}
-            )
-    return found | (
-        {"logistic regression": _LinearClassifier()} if classifies else {"linear regression": _LinearRegressor()}
-    )
+        classifier, *regressors = FAMILIES[family]
+        if not classifies and not regressors:
+            continue
+        estimator = classifier if classifies else regressors[0]
+        limits = {"min_samples_leaf": min_samples_leaf} if family in ("compact", "cart") else {}
+        models[name] = estimator(**parameters, **limits)
+    if classifies:
+        models["logistic regression"] = _LinearClassifier()
+    else:
+        models["linear regression"] = _LinearRegressor()
+    return models
 
 
-def standing_of(name: str, model: Any, X: Any, y: Any, step: Callable[[], None]) -> Standing | None:
+def score_model(name: str, model: Any, X: Any, y: Any, step: Callable[[], None]) -> ModelResult | None:
     """None if there are too few rows."""
     leaves: list[int] = []
     ends = [time.perf_counter()]
@@ -100,4 +105,5 @@ def standing_of(name: str, model: Any, X: Any, y: Any, step: Callable[[], None])
         return None
     size = round(float(np.mean(leaves))) if leaves else None
     is_readable = hasattr(model, "get_n_leaves") and size is not None and size <= MOST_READABLE_LEAVES
-    return Standing(name, found.score, size, is_readable, float(np.median(np.diff(ends))))  # the first fold may compile
+    seconds = float(np.median(np.diff(ends)))  # the median, since the first fold may compile
+    return ModelResult(model=name, score=found.score, leaves=size, is_readable=is_readable, seconds=seconds)

@@ -41,7 +41,8 @@ def force_split(
     `cut` is a threshold, or the categories of the first branch. By default it is the column's best.
     Every limit of the model on depth, leaves and their sizes still holds, or the split is refused.
     """
-    tree, index = fitted_tree(model), model.schema_.place_of(column)
+    tree = fitted_tree(model)
+    index = model.schema_.place_of(column)
     if getattr(model, "monotonic_cst", None) is not None:
         raise BoxwoodError("force_split could break monotonic_cst. Fit the model without it.")
     given, n_rows = model.sample_for(X, y, sample_weight)
@@ -52,7 +53,8 @@ def force_split(
         raise BoxwoodError("force_split needs the rows and weights that the model was fitted to, in a frame or array.")
     trunk = collapse(model, node).tree_  # the node keeps its number, since those that go come after it
     shares = _shares_at(trunk, sample, node)
-    stump, here = _stump(model, trunk, sample, n_rows, shares, index, cut), _part(sample, shares)
+    stump = _stump(model, trunk, sample, n_rows, shares, index, cut)
+    here = _part(sample, shares)
     parts = [_part(here, _shares_at(stump, here, child)) for child in range(1, stump.node_count)]
     limit = getattr(model, "max_leaf_nodes", None)
     if limit == "auto":
@@ -103,7 +105,8 @@ def _broken_limit(
 
 def _share_of(part: Sample, whole: Sample) -> float:
     """Of the weight that the grower sees, which includes class weights and costs."""
-    own, total = part.growth_weight(), whole.growth_weight()
+    own = part.growth_weight()
+    total = whole.growth_weight()
     if own is None or total is None or not total.any():
         return float(part.weights().sum() / whole.weights().sum())
     return float(own.sum() / total.sum())
@@ -161,7 +164,10 @@ def _least_share(model: Any, sample: Sample, part: Sample) -> float:
 
 
 def _stump(model: Any, trunk: Tree, sample: Sample, n_rows: int, shares: Floats, column: int, cut: Any) -> Tree:
-    schema, here, side, found = sample.schema, _part(sample, shares), None, None
+    schema = sample.schema
+    here = _part(sample, shares)
+    side = None  # of the missing values
+    found = None
     if cut is None and isinstance(learner := model.learner(sample, n_rows, 1, reusable=True), MultiwayGrower):
         learner.table.must_beat_chance[:] = False  # a column that a person chose need not beat chance
         rows = np.flatnonzero(shares)
@@ -203,7 +209,8 @@ def _sizes(
 
 def _regrown(model: Any, sample: Sample, n_rows: int, part: Sample, leaves: int | None, depth: int | None) -> Tree:
     """The model's own tree for a part of the sample. Limits that are shares of the whole are restated for the part."""
-    known, least_share = model.get_params(), _least_share(model, sample, part)
+    known = model.get_params()
+    least_share = _least_share(model, sample, part)
     has_own_folds = known.get("pruning") == "cost_complexity" and not isinstance(known["cv"], Integral)
     folds = _folds_within(model, sample, part) if has_own_folds else None
     is_leaf = leaves == 1 or (depth is not None and depth < 1) or least_share > 0.5 or folds == []

@@ -62,14 +62,17 @@ def cross_validate(
 
     The folds depend only on `y`, so every model gets the same ones.
     """
-    n_rows, classifies = X.shape[0], is_classifier(model)
+    n_rows = X.shape[0]
+    classifies = is_classifier(model)
     if n_rows < 2:
         return None
     columns = target_columns(y, n_rows)
     encoded, classes = encode_labels(columns) if classifies else (encode_amounts(columns), [])
-    truth, n_folds = encoded[:, 0], folds_to_score(n_rows)
+    truth = encoded[:, 0]
+    n_folds = folds_to_score(n_rows)
     folds = assign_folds(n_rows, min(FOLDS, n_rows), truth if classifies else None)  # type: ignore[arg-type]
-    predicted, guessed = np.empty_like(truth), np.empty_like(truth)
+    predicted = np.empty_like(truth)
+    guessed = np.empty_like(truth)  # with no model
 
     def score_fold(_: int, fold: int) -> Any:
         held_out = folds == fold
@@ -123,7 +126,9 @@ def _is_left_to_chance(model: Any) -> bool:
 def validate_on(model: Any, X: Any, y: Any) -> Validation:
     """A fitted model on rows that it has not seen. The baseline is the one best answer for those rows."""
     sample = model.sample_for(X, y, None)[0]
-    truth, answers, classes = sample.target[:, 0], model.predict(X), model.classes_by_output()
+    truth = sample.target[:, 0]
+    answers = model.predict(X)
+    classes = model.classes_by_output()
     predicted = np.searchsorted(classes[0], answers) if classes else answers
     guessed = np.full_like(truth, np.bincount(truth).argmax() if classes else truth.mean())
     found = _validation(truth, predicted, guessed, np.zeros(len(truth), np.intp), classes, sample.costs)
@@ -137,13 +142,14 @@ def _validation(
     if costs is not None:
         own = costs[truth, predicted].mean()
         score = replace(score, cost=float(own), baseline_cost=float(costs[truth].mean(axis=0).min()))
-    return Validation(score, truth, predicted, classes)
+    return Validation(score=score, truth=truth, predicted=predicted, classes=classes)
 
 
 def r_squared(truth: Array, answers: Array) -> float:
     """As scikit-learn's, which takes longer to import than a small table to fit."""
     unit = max(float(np.abs(truth).max()), float(np.abs(answers).max())) or 1.0  # so that no square overflows
-    error, spread = np.sum(((truth - answers) / unit) ** 2), np.sum(((truth - truth.mean()) / unit) ** 2)
+    error = np.sum(((truth - answers) / unit) ** 2)
+    spread = np.sum(((truth - truth.mean()) / unit) ** 2)
     if len(truth) < 2:
         return np.nan
     return float(1 - error / spread if np.ptp(truth) else error == 0)
@@ -154,9 +160,15 @@ def _score(truth: Array, predicted: Array, guessed: Array, folds: Array, classif
         return float(np.mean(answers[rows] == truth[rows]) if classifies else r_squared(truth[rows], answers[rows]))
 
     sizes = np.bincount(folds)
-    has_spread = len(sizes) > 1 and sizes.min() > 1
-    spread = (
-        float(np.std([score(predicted, folds == fold) for fold in range(len(sizes))], ddof=1)) if has_spread else None
+    spread = None
+    if len(sizes) > 1 and sizes.min() > 1:
+        spread = float(np.std([score(predicted, folds == fold) for fold in range(len(sizes))], ddof=1))
+    return Score(
+        metric="accuracy" if classifies else "r2",
+        value=score(predicted),
+        baseline=score(guessed),
+        folds=len(sizes),
+        spread=spread,
+        mean_error=None if classifies else float(np.mean(np.abs(predicted - truth))),
+        baseline_mean_error=None if classifies else float(np.mean(np.abs(guessed - truth))),
     )
-    errors = [] if classifies else [float(np.mean(np.abs(answers - truth))) for answers in (predicted, guessed)]
-    return Score("accuracy" if classifies else "r2", score(predicted), score(guessed), len(sizes), spread, *errors)

@@ -38,18 +38,25 @@ def counterfactuals(
     `target` is the class to reach, by default any other; for regression, the range (low, high), where None is open.
     `locked` columns do not change. A row's list is empty if there is no way, or if it is at the target already.
     """
-    tree, schema = fitted_tree(model), model.schema_
+    tree = fitted_tree(model)
+    schema = model.schema_
     if tree.n_outputs > 1:
         raise BoxwoodError(f"counterfactuals takes a model of one output, and this one has {tree.n_outputs}.")
-    is_wanted, table = _goal(model, target), model.dense_table(X).astype(np.float64)
+    is_wanted = _target_test(model, target)
+    table = model.dense_table(X).astype(np.float64)
     fixed = {schema.place_of(column) for column in ([locked] if isinstance(locked, str) else locked)}
-    mover, paths = Mover(tree, schema, fixed), paths_to_leaves(tree)
+    mover = Mover(tree, schema, fixed)
+    paths = paths_to_leaves(tree)
     answers = model.classes_[tree.decisions[:, 0]] if tree.is_classifier else tree.value[:, 0, 0]
 
     def ways_for(row: Floats, own: Value) -> list[Counterfactual]:
-        leaves = [] if is_wanted(own, own) else [leaf for leaf in paths if is_wanted(plain_value(answers[leaf]), own)]
+        if is_wanted(own, own):
+            return []
+        leaves = [leaf for leaf in paths if is_wanted(plain_value(answers[leaf]), own)]
         moved = {leaf: new for leaf in leaves if (new := mover.moved(row, paths[leaf])) is not None}
-        checked = map(plain_value, model.predict(Encoded(np.array([*moved.values()]))) if moved else ())
+        if not moved:
+            return []
+        checked = map(plain_value, model.predict(Encoded(np.array([*moved.values()]))))
         ways = [
             _counterfactual(schema, row, new, answer, leaf, mover.size(row, new))
             for (leaf, new), answer in zip(moved.items(), checked, strict=True)
@@ -61,15 +68,18 @@ def counterfactuals(
 
 
 def _counterfactual(schema: Schema, row: Floats, new: Floats, answer: Value, leaf: int, size: float) -> Counterfactual:
-    changes, steps = {}, []
+    changes = {}
+    steps = []
     for index in changed_columns(row, new):
-        name, column = schema.name(index), schema.column(index)
+        name = schema.name(index)
+        column = schema.column(index)
         changes[name] = decode_value(new[index], column)
         steps.append(f"{printable(name)}: {describe_cell(row[index], column)} → {describe_cell(new[index], column)}")
-    return Counterfactual(changes, answer, leaf, size, f"{'; '.join(steps)} gives {printable(answer)}")
+    description = f"{'; '.join(steps)} gives {printable(answer)}"
+    return Counterfactual(changes=changes, prediction=answer, leaf=leaf, size=size, description=description)
 
 
-def _goal(model: Any, target: Any) -> Any:
+def _target_test(model: Any, target: Any) -> Any:
     """A test of an answer, given the row's present one."""
     if model.tree_.is_classifier:
         if target is not None:
@@ -77,5 +87,6 @@ def _goal(model: Any, target: Any) -> Any:
         return lambda answer, own: answer != own if target is None else answer == plain_value(target)
     if np.shape(target) != (2,):
         raise BoxwoodError("For regression, give the range to reach as target=(low, high), with None for no limit.")
-    low, high = -math.inf if target[0] is None else target[0], math.inf if target[1] is None else target[1]
+    low = -math.inf if target[0] is None else target[0]
+    high = math.inf if target[1] is None else target[1]
     return lambda answer, _: low <= answer <= high

@@ -17,7 +17,8 @@ from boxwood.exports.wording import aligned, printable
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.tree.routing import route
 
-MOST_LEAVES_SHOWN, MOST_CLASSES_SHOWN = 20, 12
+MOST_LEAVES_SHOWN = 20
+MOST_CLASSES_SHOWN = 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -61,7 +62,8 @@ def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluatio
         raise BoxwoodError(f"Expected a Boxwood model, but got a {type(model).__name__}. See from_sklearn.")
     table = model.dense_table(X)
     check_row_order(X, y=y, sample_weight=sample_weight)
-    columns, weight = target_columns(y, len(table)), checked_weights(sample_weight, len(table))
+    columns = target_columns(y, len(table))
+    weight = checked_weights(sample_weight, len(table))
     if model.n_outputs_ > 1 or len(columns) > 1:
         raise BoxwoodError("evaluate takes one output.")
     weight = np.ones(len(table)) if weight is None else weight
@@ -70,34 +72,35 @@ def evaluate(model: Any, X: Any, y: Any, sample_weight: Any = None) -> Evaluatio
     truth = encode_amounts(columns)[:, 0]
     metrics = _errors(truth, model.predict(Encoded(table)), weight)
     baseline = _errors(truth, np.average(truth, weights=weight), weight)
-    return Evaluation(len(table), metrics, baseline, None, _leaves(model, table, truth, weight))
+    leaves = _leaves(model, table, truth, weight)
+    return Evaluation(rows=len(table), metrics=metrics, baseline=baseline, confusion=None, leaves=leaves)
 
 
 def _of_classifier(model: Any, table: Array, columns: Any, weight: Floats) -> Evaluation:
-    (codes, [distinct]), known = encode_labels(columns), model.plain_labels()
+    codes, [distinct] = encode_labels(columns)
+    known = model.plain_labels()
     given = [plain_value(label) for label in distinct]
     labels = list(dict.fromkeys(known + given))
     if len(labels) == len(known) + len(given):
         raise BoxwoodError(f"None of y's labels, such as {labels[-1]!r}, is among the model's, such as {labels[0]!r}.")
     truth = np.array([labels.index(label) for label in given])[codes[:, 0]]
     shares = np.pad(model.predict_proba(Encoded(table)), ((0, 0), (0, len(labels) - len(known))))
-    decided, totals = (
-        np.searchsorted(model.classes_, model.predict(Encoded(table))),
-        np.bincount(truth, weight, len(labels)),
-    )
-    metrics, overall = _scores(truth, decided, shares, weight), np.broadcast_to(totals / totals.sum(), shares.shape)
+    decided = np.searchsorted(model.classes_, model.predict(Encoded(table)))
+    metrics = _scores(truth, decided, shares, weight)
+    totals = np.bincount(truth, weight, len(labels))
+    overall = np.broadcast_to(totals / totals.sum(), shares.shape)
     baseline = _scores(truth, np.full(len(truth), totals.argmax()), overall, weight)
     if (costs := cost_matrix(model.costs, [model.classes_])) is not None and len(labels) == len(known):
         metrics["expected cost"] = float(np.average(costs[truth, decided], weights=weight))
         baseline["expected cost"] = float((totals @ costs).min() / totals.sum())
     confusion = _confusion(truth, decided, weight, labels, len(known))
-    return Evaluation(len(table), metrics, baseline, confusion, _leaves(model, table, truth, weight))
+    leaves = _leaves(model, table, truth, weight)
+    return Evaluation(rows=len(table), metrics=metrics, baseline=baseline, confusion=confusion, leaves=leaves)
 
 
 def _errors(truth: Floats, answers: Any, weight: Floats) -> dict[str, float]:
-    squared, variance = (
-        np.average((truth - guess) ** 2, weights=weight) for guess in (answers, np.average(truth, weights=weight))
-    )
+    squared = np.average((truth - answers) ** 2, weights=weight)
+    variance = np.average((truth - np.average(truth, weights=weight)) ** 2, weights=weight)
     absolute = np.average(np.abs(truth - answers), weights=weight)
     return {
         "r2": float(1 - squared / variance) if variance else float(not squared),
@@ -109,7 +112,8 @@ def _errors(truth: Floats, answers: Any, weight: Floats) -> dict[str, float]:
 def _scores(truth: Ints, decided: Ints, shares: Floats, weight: Floats) -> dict[str, float]:
     from sklearn.metrics import roc_auc_score
 
-    totals, hits = np.bincount(truth, weight), np.bincount(truth, weight * (truth == decided))
+    totals = np.bincount(truth, weight)
+    hits = np.bincount(truth, weight * (truth == decided))
     own = shares[np.arange(len(truth)), truth]
     scores = {
         "accuracy": hits.sum() / totals.sum(),
@@ -132,22 +136,26 @@ def _confusion(truth: Ints, decided: Ints, weight: Floats, labels: list[Any], n_
 def _leaves(model: Any, table: Array, truth: Array, weight: Floats) -> pl.DataFrame | None:
     if not isinstance(model, TreeModel):
         return None
-    tree, reached = model.tree_, route(model.tree_, table)
-    here, is_leaf = np.bincount(reached, weight, tree.node_count), tree.n_children == 0
-    name, predictions, trained = "mean", tree.value[:, 0, 0], tree.value[:, 0, 0]
+    tree = model.tree_
+    nodes = np.arange(tree.node_count)
+    is_leaf = tree.n_children == 0
+    reached = route(tree, table)
+    weight_here = np.bincount(reached, weight, tree.node_count)
+    columns: dict[str, Any] = {"leaf": nodes}
     if tree.is_classifier:
+        figure = "rate"  # of right answers
         decisions = tree.all_decisions[:, 0]
-        name, predictions, truth = ("rate", np.array(model.plain_labels())[decisions], truth == decisions[reached])
-        trained = tree.totals[np.arange(tree.node_count), 0, decisions] / tree.sample_weight
+        columns["prediction"] = np.array(model.plain_labels())[decisions]
+        in_training = tree.totals[nodes, 0, decisions] / tree.sample_weight
+        outcomes = truth == decisions[reached]
+    else:
+        figure = "mean"
+        in_training = tree.value[:, 0, 0]
+        outcomes = truth
+    columns["rows"] = np.bincount(reached, minlength=tree.node_count)
+    columns["training share"] = np.where(is_leaf, tree.sample_weight, 0.0) / tree.sample_weight[0]
+    columns["share"] = weight_here / weight_here.sum()
+    columns[f"training {figure}"] = in_training
     with np.errstate(invalid="ignore"):
-        found = np.bincount(reached, weight * truth, tree.node_count) / here
-    columns = {
-        "leaf": np.arange(tree.node_count),
-        **({"prediction": predictions} if tree.is_classifier else {}),
-        "rows": np.bincount(reached, minlength=tree.node_count),
-        "training share": tree.sample_weight * is_leaf / tree.sample_weight[0],
-        "share": here / here.sum(),
-        f"training {name}": trained,
-        name: found,
-    }
-    return pl.DataFrame(columns).filter(is_leaf | (here > 0)).fill_nan(None)
+        columns[figure] = np.bincount(reached, weight * outcomes, tree.node_count) / weight_here
+    return pl.DataFrame(columns).filter(is_leaf | (weight_here > 0)).fill_nan(None)

@@ -7,7 +7,7 @@ import numpy as np
 from boxwood.data.sample import Sample
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.forest import ForestModel
-from boxwood.runtime.arrays import Floats
+from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.threads import map_tasks, thread_count
 from boxwood.tree.routing import route
 from boxwood.tree.structure import ClassTotals, Tree
@@ -30,46 +30,56 @@ def oob_importance(model: ForestModel, X: Any, y: Any, sample_weight: Any = None
     bags = model.bags_of(sample)
 
     def rises(_: int, number: int) -> Floats:
-        tree, seed = model.forest_.trees[number], int(model.seeds_[number])
+        tree = model.forest_.trees[number]
+        seed = int(model.seeds_[number])
         counts = bags.counts(seed)
-        if number < TREES_CHECKED and not _grew_from(tree, sample, counts, model.criterion):
+        if number < TREES_CHECKED and not _grew_from(tree, sample, counts, model.predicts_median()):
             raise BoxwoodError(
                 f"These {n_rows:,} rows are not the ones that the forest was fitted to. "
                 "Give the training rows in their order, with their labels and weights."
             )
-        rows, result = np.flatnonzero(counts == 0), np.full(tree.n_features, 0.0 if counts.min() == 0 else np.nan)
-        table, truth, weight = np.asfortranarray(sample.table[rows]), sample.target[rows], sample.weights()[rows]
-        answers = tree.decisions if tree.is_classifier else tree.value[:, :, 0]
-
-        def error() -> float:
-            given = route(tree, table, answers)
-            return float(
-                np.average(
-                    (given != truth if tree.is_classifier else (given - truth) ** 2).mean(axis=1), weights=weight
-                )
-            )
-
-        plain, shuffled = error() if len(rows) else 0.0, np.random.RandomState(seed).permutation(len(rows))
-        for column in tree.used_columns if len(rows) else ():
-            own = table[:, column].copy()
-            table[:, column] = own[shuffled]
-            result[column] = error() - plain
-            table[:, column] = own
-        return result
+        return _error_rises(tree, sample, np.flatnonzero(counts == 0), seed)
 
     by_tree = np.array(map_tasks(rises, range(len(model.seeds_)), thread_count(model.n_jobs)))
     counting = by_tree[~np.isnan(by_tree[:, 0])]
     return np.asarray(counting.mean(axis=0) if len(counting) else by_tree[0])
 
 
-def _grew_from(tree: Tree, sample: Sample, counts: Floats, criterion: str) -> bool:
+def _error_rises(tree: Tree, sample: Sample, rows: Ints, seed: int) -> Floats:
+    """By column, on the tree's out-of-bag rows. All are NaN if it has none."""
+    if not len(rows):
+        return np.full(tree.n_features, np.nan)
+    table = np.asfortranarray(sample.table[rows])
+    truth = sample.target[rows]
+    weight = sample.weights()[rows]
+    answers = tree.decisions if tree.is_classifier else tree.value[:, :, 0]
+
+    def error() -> float:
+        predicted = route(tree, table, answers)
+        losses = predicted != truth if tree.is_classifier else (predicted - truth) ** 2
+        return float(np.average(losses.mean(axis=1), weights=weight))
+
+    unshuffled_error = error()
+    shuffled = np.random.RandomState(seed).permutation(len(rows))
+    rises = np.zeros(tree.n_features)
+    for column in tree.used_columns:
+        original = table[:, column].copy()
+        table[:, column] = original[shuffled]
+        rises[column] = error() - unshuffled_error
+        table[:, column] = original
+    return rises
+
+
+def _grew_from(tree: Tree, sample: Sample, counts: Floats, predicts_median: bool) -> bool:
     """Whether the rows drawn that many times give the tree's own totals. Rows in another order do not."""
     drawn = np.flatnonzero(counts)
-    leaf, target, times = route(tree, sample.table[drawn]), sample.target[drawn], counts[drawn]
+    leaf = route(tree, sample.table[drawn])
+    target = sample.target[drawn]
+    times = counts[drawn]
     if tree.is_classifier:
         slot = target + np.arange(tree.n_outputs) * tree.max_n_classes
-        node, weight = leaf.repeat(tree.n_outputs), times.repeat(tree.n_outputs)
-        found = ClassTotals(node, slot.ravel(), weight).merged()
+        n_outputs = tree.n_outputs
+        found = ClassTotals(node=leaf.repeat(n_outputs), slot=slot.ravel(), weight=times.repeat(n_outputs)).merged()
         own = tree.class_totals
         is_alike = np.array_equal(found.node, own.node) and np.array_equal(found.slot, own.slot)
         return is_alike and np.allclose(found.weight, own.weight)
@@ -78,7 +88,7 @@ def _grew_from(tree: Tree, sample: Sample, counts: Floats, criterion: str) -> bo
         return False
     errors = target - tree.value[0, :, 0]
     mean_error = np.average(np.abs(errors), axis=0, weights=times)
-    if criterion == "absolute_error":
+    if predicts_median:
         return bool(np.isclose(mean_error.mean(), tree.impurity[0], rtol=1e-6, atol=0))
     tolerance = 1e-9 * mean_error + 1e-12 * np.abs(target).max(axis=0)
     return bool((np.abs(np.average(errors, axis=0, weights=times)) <= tolerance).all())

@@ -14,11 +14,11 @@ from boxwood.tree.predicates import Test
 from boxwood.tree.risk import loss_matrix
 from boxwood.tree.structure import Tree
 
-CAUTION = 0.7  # standard errors added to a rule's mean loss
+STANDARD_ERRORS = 0.7  # that many are added to a rule's mean loss
 MOST_TESTS_CACHED = 2048  # at a bit a row each
 
 
-class Candidate(NamedTuple):
+class _RuleCandidate(NamedTuple):
     node: int
     tests: tuple[Test, ...]
     label: int
@@ -28,7 +28,8 @@ class _Rows:
     """The rows that judge the rules. A set of them is packed, a bit to a row."""
 
     def __init__(self, table: Array, labels: Ints, n_classes: int) -> None:
-        self.table, self.labels = np.asfortranarray(table), labels
+        self.table = np.asfortranarray(table)
+        self.labels = labels
         self.n_classes = n_classes
         self.everything = np.packbits(np.ones(len(labels), np.bool_))
         self._passing = lru_cache(MOST_TESTS_CACHED)(lambda test: np.packbits(test.holds(self.table)))
@@ -48,9 +49,10 @@ class _Rows:
     def class_counts(self, bits: Array) -> Floats:
         return np.bincount(self.labels[self.numbers(bits)], minlength=self.n_classes).astype(np.float64)
 
-    def decided_by(self, rules: Sequence[Candidate]) -> list[Ints]:
+    def decided_by(self, rules: Sequence[_RuleCandidate]) -> list[Ints]:
         """For each rule, the rows that it is the first to match."""
-        undecided, decided = self.everything.copy(), []
+        undecided = self.everything.copy()
+        decided = []
         for rule in rules:
             bits = self.matching(rule.tests) & undecided
             undecided &= ~bits
@@ -62,14 +64,15 @@ def simplified(
     paths: dict[int, tuple[Test, ...]], tree: Tree, table: Array, labels: Ints
 ) -> list[tuple[int, tuple[Test, ...], int, Floats]]:
     """Each rule's leaf, tests and class, and the classes of the rows that it decides. The last has no tests."""
-    losses, rows = loss_matrix(tree)[0], _Rows(table, labels, tree.max_n_classes)
+    losses = loss_matrix(tree)[0]
+    rows = _Rows(table, labels, tree.max_n_classes)
     ranks: dict[tuple[tuple[Test, ...], int], tuple[float, int]] = {}
     for node, tests in paths.items():
         label = int(tree.decisions[node, 0])
         shorter, risk = _shortened(tests, losses[:, label], rows)
         ranks.setdefault((shorter, label), (risk, node))
     by_risk = sorted(ranks.items(), key=lambda item: item[1])
-    kept = _needed([Candidate(node, tests, label) for (tests, label), (_, node) in by_risk], losses, rows)
+    kept = _needed([_RuleCandidate(node, tests, label) for (tests, label), (_, node) in by_risk], losses, rows)
     return [
         (*rule, np.bincount(rows.labels[own], minlength=rows.n_classes).astype(np.float64))
         for rule, own in zip(kept, rows.decided_by(kept), strict=True)
@@ -81,7 +84,7 @@ def _risk(counts: Floats, losses: Floats) -> float:
     counts[losses.argmax()] += 1
     total = counts.sum()
     mean = counts @ losses / total
-    return float(mean + CAUTION * np.sqrt(counts @ (losses - mean) ** 2) / total)
+    return float(mean + STANDARD_ERRORS * np.sqrt(counts @ (losses - mean) ** 2) / total)
 
 
 def _shortened(tests: tuple[Test, ...], losses: Floats, rows: _Rows) -> tuple[tuple[Test, ...], float]:
@@ -92,16 +95,18 @@ def _shortened(tests: tuple[Test, ...], losses: Floats, rows: _Rows) -> tuple[tu
         risks = [_risk(rows.class_counts(rows.matching(option)), losses) for option in options]
         if min(risks) > least:
             break
-        tests, least = options[int(np.argmin(risks))], min(risks)
+        tests = options[int(np.argmin(risks))]
+        least = min(risks)
     return tests, least
 
 
-def _needed(rules: list[Candidate], losses: Floats, rows: _Rows) -> list[Candidate]:
+def _needed(rules: list[_RuleCandidate], losses: Floats, rows: _Rows) -> list[_RuleCandidate]:
     """The rules that do better than what follows them, and a last one with the best class for the rows left over."""
     decided = rows.decided_by(rules)
 
-    def with_default(default: int) -> tuple[float, int, int, list[Candidate]]:
-        later, kept = np.full(len(rows.labels), default), []
+    def with_default(default: int) -> tuple[float, int, int, list[_RuleCandidate]]:
+        later = np.full(len(rows.labels), default)  # each row's class by the rules after the current one
+        kept = []
         for rule, own in zip(reversed(rules), reversed(decided), strict=True):
             truth = rows.labels[own]
             if (losses[truth, later[own]] - losses[truth, rule.label]).sum() > 0:
@@ -110,4 +115,4 @@ def _needed(rules: list[Candidate], losses: Floats, rows: _Rows) -> list[Candida
         return float(losses[rows.labels, later].sum()), len(kept), default, kept
 
     _, _, default, kept = min(map(with_default, range(rows.n_classes)))
-    return [*reversed(kept), Candidate(node=-1, tests=(), label=default)]
+    return [*reversed(kept), _RuleCandidate(node=-1, tests=(), label=default)]

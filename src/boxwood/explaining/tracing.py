@@ -71,7 +71,7 @@ class Trace:
         rows = counted(int(step.rows), "row") if step.rows.is_integer() else f"{step.rows:,.1f} rows"
         where = " and ".join(step.path) or "all rows"
         title = f"Node {step.node}, {where}: {rows}, {self.impurity_name} {_figure(step.impurity)}"
-        lines = [title + ", a leaf" * step.is_leaf]
+        lines = [f"{title}, a leaf" if step.is_leaf else title]
         if step.candidates:
             names = list(step.candidates[0].scores)
             cells = [[" ", "column", *(name.replace("_", " ").replace("log p", "p") for name in names), "best split"]]
@@ -101,11 +101,23 @@ def trace(model: TreeModel, X: Any, y: Any, sample_weight: Any = None, *, max_de
     for node, path, rows, shares in _visits(tree, sample, max_depth):
         found = _candidates(learner, sample, rows, shares) if tree.impurity[node] > 0 and len(rows) > 1 else []
         candidates = tuple(
-            Candidate(sample.schema.name(column), split, scores, bool(column == tree.feature[node]))
+            Candidate(
+                column=sample.schema.name(column),
+                split=split,
+                scores=scores,
+                is_chosen=bool(column == tree.feature[node]),
+            )
             for column, split, scores in sorted(found, key=lambda item: _sort_key(item[2]))
         )
-        is_leaf = not tree.n_children[node]
-        steps.append(Step(node, path, float(shares.sum()), float(tree.impurity[node]), candidates, is_leaf))
+        step = Step(
+            node=node,
+            path=path,
+            rows=float(shares.sum()),
+            impurity=float(tree.impurity[node]),
+            candidates=candidates,
+            is_leaf=not tree.n_children[node],
+        )
+        steps.append(step)
     return Trace(_impurity_name(learner, tree), tuple(steps))
 
 
@@ -129,7 +141,7 @@ def _visits(tree: Tree, sample: Sample, max_depth: int | None) -> Iterator[tuple
         rows, which = np.unique(row[here], return_inverse=True)
         yield node, path, rows, np.bincount(which, share[here]).round(12)
         if max_depth is None or len(path) < max_depth:
-            through = ends
+            through = ends  # climbs from where each piece ends to the child of this node that it passed
             while (deeper := tree.depth[through] > len(path) + 1).any():
                 through = np.where(deeper, tree.parent[through], through)
             for branch in reversed(branches(tree, node)):
@@ -143,7 +155,8 @@ def _candidates(learner: Any, sample: Sample, rows: Ints, shares: Floats) -> lis
     if isinstance(learner, MultiwayGrower):
         splits = learner.column_splits(rows, shares)
         return [(split.column, _summary(split.stump, sample.schema), split.scores) for split in splits]
-    schema, found = sample.schema, []
+    schema = sample.schema
+    found = []
     here = sample.select(np.isin(np.arange(len(sample.target)), rows))
     for column in range(schema.width):
         stump = column_stump(here, column, learner.settings)
@@ -154,8 +167,9 @@ def _candidates(learner: Any, sample: Sample, rows: Ints, shares: Floats) -> lis
 
 def _summary(stump: Tree, schema: Schema) -> str:
     """The branches without the column's name."""
-    found, name = branches(stump, 0), printable(schema.name(int(stump.feature[0])))
+    found = branches(stump, 0)
+    name = printable(schema.name(int(stump.feature[0])))
     said = [describe(branch, schema, bool(stump.saw_missing[0])) for branch in found[:MOST_BRANCHES_SHOWN]]
     prefix = f"{name} is " if isinstance(found[0].condition, InSet) else f"{name} "
-    more = [f"{len(found) - len(said):,} more"] * (len(found) > len(said))
+    more = [f"{len(found) - len(said):,} more"] if len(found) > len(said) else []
     return " | ".join([text.removeprefix(prefix) for text in said] + more)

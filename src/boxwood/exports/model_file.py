@@ -14,7 +14,7 @@ from boxwood.estimators.catalogue import ESTIMATORS
 from boxwood.estimators.model import Classifier, Model
 from boxwood.exports.container import read_container, write_container
 from boxwood.exports.migration import StoredHabits, migrated
-from boxwood.exports.packing import Packed, pack_array, pack_value, unpack_array, unpack_value
+from boxwood.exports.packing import PackedArray, pack_array, pack_value, unpack_array, unpack_value
 from boxwood.runtime.threads import map_tasks, thread_count
 from boxwood.tree.checks import MalformedTreeError, check_tree
 from boxwood.tree.structure import NODE_ARRAYS, SIDE_TABLES, Tree
@@ -36,7 +36,7 @@ class StoredSchema(msgspec.Struct, forbid_unknown_fields=True):
     others: list[StoredColumn]
     targets: list[Any] | None
     dialect: FileDialect = UNKNOWN_DIALECT
-    extents: Packed | None = None
+    extents: PackedArray | None = None
     percent_points: bool = True  # formats 1 and 2 have no such key
     habits: StoredHabits | None = None  # only in format 2
 
@@ -46,8 +46,8 @@ class StoredModel(msgspec.Struct, forbid_unknown_fields=True):
     parameters: dict[str, Any]
     schema: StoredSchema
     classes: list[Any]
-    trees: list[dict[str, Packed]]
-    arrays: dict[str, Packed] = {}
+    trees: list[dict[str, PackedArray]]
+    arrays: dict[str, PackedArray] = {}
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
@@ -101,7 +101,7 @@ def _store_schema(schema: Schema) -> StoredSchema:
     )
 
 
-def _store_tree(tree: Tree) -> dict[str, Packed]:
+def _store_tree(tree: Tree) -> dict[str, PackedArray]:
     arrays = {name: pack_array(getattr(tree, name), dtype) for name, dtype in NODE_ARRAYS.items()}
     arrays["n_classes"] = pack_array(tree.n_classes, np.int64)
     arrays["blends_missing"] = pack_array(np.array(tree.blends_missing))
@@ -156,7 +156,7 @@ def _restore_schema(stored: StoredSchema) -> Schema:
     return schema if stored.habits is None else migrated(schema, stored.habits)
 
 
-def _restore_tree(arrays: dict[str, Packed], schema: Schema) -> Tree:
+def _restore_tree(arrays: dict[str, PackedArray], schema: Schema) -> Tree:
     parts: dict[str, Any] = {name: unpack_array(arrays[name], dtype, 1) for name, dtype in NODE_ARRAYS.items()}
     parts |= {
         name: unpack_array(arrays[name], np.float64, ndim) for name, ndim in OPTIONAL_ARRAYS.items() if name in arrays

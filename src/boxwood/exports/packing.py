@@ -8,10 +8,10 @@ import numpy as np
 
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.arrays import Array
-from boxwood.runtime.planes import from_planes, to_planes
+from boxwood.runtime.byte_shuffle import shuffle_bytes, unshuffle_bytes
 
 _PLAIN_DTYPE = r"^[<|]([biufUS]\d{1,6}|[mM]8\[\w+\])$"
-FEWEST_FOR_PLANES = 64
+FEWEST_TO_SHUFFLE = 64
 # The only classes that a file can name. Their constructors, in `sklearn.model_selection`, just keep their arguments.
 SPLITTERS = (
     "GroupKFold",
@@ -35,11 +35,11 @@ _NARROW_RANGES = {
 }
 
 
-class Packed(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+class PackedArray(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     """An array's little-endian bytes, in row-major order.
 
     With `held_as`, the values were first cast to that type, which holds them exactly, and `data` has every
-    value's first byte, then every second byte, and so on. Such planes compress far better.
+    value's first byte, then every second byte, and so on. Shuffled bytes compress far better.
     """
 
     dtype: Annotated[str, msgspec.Meta(pattern=_PLAIN_DTYPE)]
@@ -48,13 +48,13 @@ class Packed(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
     held_as: Annotated[str, msgspec.Meta(pattern=r"^[<|][iuf][1248]$")] | None = None
 
 
-def pack_array(array: Array, dtype: Any = None) -> Packed:
+def pack_array(array: Array, dtype: Any = None) -> PackedArray:
     little = np.dtype(dtype or array.dtype).newbyteorder("<")
     array = array.astype(little, copy=False)
-    if array.size < FEWEST_FOR_PLANES or little.kind not in "iuf":
-        return Packed(little.str, list(array.shape), memoryview(array.tobytes()))
+    if array.size < FEWEST_TO_SHUFFLE or little.kind not in "iuf":
+        return PackedArray(little.str, list(array.shape), memoryview(array.tobytes()))
     values = _narrowed(array.ravel())
-    return Packed(little.str, list(array.shape), memoryview(to_planes(values)), values.dtype.str)
+    return PackedArray(little.str, list(array.shape), memoryview(shuffle_bytes(values)), values.dtype.str)
 
 
 def _narrowed(values: Array) -> Array:
@@ -66,7 +66,7 @@ def _narrowed(values: Array) -> Array:
     return values
 
 
-def unpack_array(packed: Packed, dtype: Any = None, ndim: int | None = None) -> Array:
+def unpack_array(packed: PackedArray, dtype: Any = None, ndim: int | None = None) -> Array:
     stored = np.dtype(packed.dtype)
     if (dtype is not None and stored != np.dtype(dtype).newbyteorder("<")) or ndim not in (None, len(packed.shape)):
         raise ValueError("an array has the wrong type")
@@ -76,7 +76,9 @@ def unpack_array(packed: Packed, dtype: Any = None, ndim: int | None = None) -> 
         raise ValueError("an array has the wrong type")
     with np.errstate(all="ignore"):
         return (
-            from_planes(packed.data, packed.held_as).reshape(packed.shape).astype(stored.newbyteorder("="), copy=False)
+            unshuffle_bytes(packed.data, packed.held_as)
+            .reshape(packed.shape)
+            .astype(stored.newbyteorder("="), copy=False)
         )
 
 
@@ -140,7 +142,7 @@ def unpack_value(packed: Any) -> Any:
             generator.set_state(unpack_value(state))
             return generator
         case {"array": array}:
-            return unpack_array(msgspec.convert(array, Packed))
+            return unpack_array(msgspec.convert(array, PackedArray))
         case {"objects": [list(shape), list(items)]}:
             return np.fromiter(unpack_value(items), object, len(items)).reshape(shape)
         case {"splitter": [str(name), arguments]} if name in SPLITTERS:

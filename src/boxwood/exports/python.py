@@ -16,7 +16,7 @@ from boxwood.tree.structure import Tree
 def export_python(model: Any) -> str:
     """Source that defines `predict(row)` over a dict by column name and, for a classifier, `predict_proba(row)`."""
     found = deployable(model, "Python")
-    writer = _Writer(found)
+    writer = _PythonWriter(found)
     heading = '"""A Boxwood model. A row is a dict by column name, with None for a missing value."""\n'
     return "\n".join([heading, *writer.readers.source(), *writer.lines(), ""])
 
@@ -27,7 +27,7 @@ def _variable(name: Any, column: int) -> str:
     return text if is_plain and not keyword.iskeyword(text) and not hasattr(builtins, text) else f"column_{column}"
 
 
-class _Writer:
+class _PythonWriter:
     def __init__(self, model: Deployable) -> None:
         self.model, schema = model, model.schema
         self.names = {column: _variable(schema.name(column), column) for column in model.used_columns.tolist()}

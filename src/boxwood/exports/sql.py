@@ -37,7 +37,7 @@ def export_sql(
         raise BoxwoodError("In a forest or a C4.5 tree, a row does not end in one leaf. Export without leaf.")
     target = dialect_named(dialect)
     names = Names(target, found.schema, table)
-    writer = _Writer(found, Conditions(target, found.schema, names))
+    writer = _SqlWriter(found, Conditions(target, found.schema, names))
     columns = {"prediction": writer.prediction()}
     if probabilities:
         for label, mixture in zip(found.labels, np.eye(len(found.labels)), strict=True):
@@ -64,7 +64,7 @@ def _query(columns: dict[str, str], conditions: Conditions) -> str:
     )
 
 
-class _Writer:
+class _SqlWriter:
     def __init__(self, model: Deployable, conditions: Conditions) -> None:
         self.model = model
         self.conditions = conditions

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from boxwood.plots.outline import Shown
+from boxwood.plots.visible_tree import Shown
 from boxwood.runtime.arrays import Floats
 
 

@@ -68,7 +68,7 @@ def plot_boundary(
     with drawing(ax, path, (8, 5.5)) as axes:
         if is_classifier(model) or hasattr(model, "classes_"):
             codes, [labels] = encode_labels(targets)
-            _draw_classes(axes, (across.edges, up.edges), answers, points, codes[some, 0], labels, look, name)
+            _draw_classes(axes, (across.edges, up.edges), answers, points, (codes[some, 0], labels), look, name)
         else:
             _draw_amounts(axes, (across.edges, up.edges), answers, points, encode_amounts(targets)[some, 0], look, name)
         for drawn, axis, at in zip((axes.xaxis, axes.yaxis), (across, up), pair, strict=True):
@@ -180,8 +180,10 @@ def _label(drawn: Any, axis: Axis, schema: Schema, at: int) -> None:
 
 
 def _draw_classes(
-    axes: Axes, edges: Any, answers: Array, points: Floats, codes: Array, labels: Array, look: Any, name: str
+    axes: Axes, edges: Any, answers: Array, points: Floats, target: tuple[Array, Array], look: Any, name: str
 ) -> None:
+    """`target` has each point's class number, and the labels."""
+    codes, labels = target
     distinct, which = np.unique(answers, return_inverse=True)
     known = list(dict.fromkeys([*labels.tolist(), *distinct.tolist()]))
     colours = class_colours(len(known)) or [

@@ -8,9 +8,9 @@ import numpy as np
 
 from boxwood.errors import counted
 from boxwood.exports.figures import Figures
-from boxwood.plots.outline import Outline, Shown
 from boxwood.plots.palette import FAINT, INK, PAPER, RULE, Colouring, Part
 from boxwood.plots.scene import Bars, Font, Pie, Scene, column, framed, row, words
+from boxwood.plots.visible_tree import Shown, VisibleTree
 
 HEADING, BODY, SMALL = Font(12, INK, True), Font(11), Font(9.5, FAINT)
 TEXT_WIDTH, FORMULA_WIDTH, BAR_WIDTH, BAR_HEIGHT = 118.0, 190.0, 76.0, 7.0
@@ -27,7 +27,7 @@ class Build(NamedTuple):
 
 @dataclass(frozen=True)
 class Cards:
-    outline: Outline
+    visible: VisibleTree
     figures: Figures
     colouring: Colouring
     sketches: Mapping[Shown, Scene]
@@ -53,7 +53,7 @@ class Cards:
         else:
             inside = self._end(shown, build.has_low_ends)
             fill, edge = self.colouring.shade(shown.node), self.colouring.colour(shown.node)
-        is_folded = not shown.children and self.outline.leaves_below[shown.nodes].sum() > 1
+        is_folded = not shown.children and self.visible.leaves_below[shown.nodes].sum() > 1
         return framed(inside, 6, 4, fill, *((INK, 2.4) if shown.node in self.path else (edge, 0.9)), is_folded)
 
     def _number(self, shown: Shown) -> str:
@@ -72,10 +72,10 @@ class Cards:
         return column([heading, row([overall, *facts], 6)], 1)
 
     def _end(self, shown: Shown, is_low: bool) -> Scene:
-        node, below = shown.node, int(self.outline.leaves_below[shown.node])
+        node, below = shown.node, int(self.visible.leaves_below[shown.node])
         rate, _, count = self.figures.evidence(node).rpartition(": ")
         heading = row([words(self.figures.outcome(node), HEADING, TEXT_WIDTH, 3), words(rate and f"({rate})", BODY)], 4)
-        share = self.weight(shown) / max(map(self.weight, self.outline.ends))
+        share = self.weight(shown) / max(map(self.weight, self.visible.ends))
         radius = max(LARGEST_RADIUS * share**0.5, SMALLEST_RADIUS)
         pie = Scene(2 * radius, 2 * radius).add(Pie(radius, self.colouring.parts(node)))
         lines = [heading, words(self._number(shown) + count, SMALL, TEXT_WIDTH * (1 + is_low))]

@@ -4,9 +4,9 @@ import numpy as np
 
 from boxwood.plots.arranging import level_lengths, places_across
 from boxwood.plots.cards import BODY, SMALL, Build, Cards
-from boxwood.plots.outline import Shown
 from boxwood.plots.palette import FAINT, INK, tint
 from boxwood.plots.scene import Bars, Font, Line, Scene, column, row, words
+from boxwood.plots.visible_tree import Shown
 from boxwood.runtime.arrays import Floats
 
 SLIDE, SMALLEST_SLIDE = 16 / 9, 560.0
@@ -47,7 +47,7 @@ class _Diagram:
     """Pairs are (across, along) until they are drawn."""
 
     def __init__(self, cards: Cards, build: Build) -> None:
-        self.cards, self.runs_down, self.shown = cards, build.runs_down, cards.outline.shown
+        self.cards, self.runs_down, self.shown = cards, build.runs_down, cards.visible.shown
         self.boxes = {one: (cards.tag(one, build), cards.card(one, build)) for one in self.shown}
         self.extents = {
             one: [self._turned((box.width, box.height)) for box in boxes] for one, boxes in self.boxes.items()

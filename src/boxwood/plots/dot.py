@@ -7,8 +7,8 @@ from typing import Any
 from boxwood.estimators.base import fitted_tree
 from boxwood.exports.figures import figures_of, named_schema
 from boxwood.exports.wording import target_of
-from boxwood.plots.outline import Outline
 from boxwood.plots.palette import FAINT, PAPER, RULE, Colouring
+from boxwood.plots.visible_tree import VisibleTree
 
 LINE_LENGTH, THICKEST = 32, 9
 MOST_LISTED = 200  # Graphviz refuses a string of over 16,384 characters
@@ -23,15 +23,15 @@ def export_graphviz(
 ) -> str:
     """The options are those of `export_text`. Graphviz is needed only to draw the result."""
     tree, schema, figures = fitted_tree(model), named_schema(model, feature_names), figures_of(model, class_names)
-    outline = Outline(tree, schema, max_depth=max_depth, most_listed=MOST_LISTED)
-    colouring = Colouring(figures, [end.node for end in outline.ends])
+    visible = VisibleTree(tree, schema, max_depth=max_depth, most_listed=MOST_LISTED)
+    colouring = Colouring(figures, [end.node for end in visible.ends])
     title = f"{target_of(schema) or 'All rows'}: {figures.overview()}"
     lines = [
-        f'graph [label={_label(title, *outline.notes, width=100)}, labelloc=t, fontname="Helvetica"];',
+        f'graph [label={_label(title, *visible.notes, width=100)}, labelloc=t, fontname="Helvetica"];',
         f'node [shape=box, style="rounded,filled", fontname="Helvetica", color="{FAINT}"];',
         f'edge [fontname="Helvetica", color="{RULE}", arrowhead=none];',
     ]
-    for shown in outline.shown:
+    for shown in visible.shown:
         node = shown.node
         if shown.children:
             label, fill = _label(shown.question, figures.rows(node), figures.test(node)), PAPER

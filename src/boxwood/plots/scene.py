@@ -40,7 +40,7 @@ class Text(NamedTuple):
     align: float  # where its slack goes
 
 
-class Frame(NamedTuple):
+class Box(NamedTuple):
     width: float
     height: float
     fill: str
@@ -137,7 +137,7 @@ def row(parts: list[Scene], gap: float) -> Scene:
 
 def framed(inside: Scene, across: float, down: float, *look: Any) -> Scene:
     width, height = inside.width + 2 * across, inside.height + 2 * down
-    return Scene(width, height).add(Frame(width, height, *look)).add(inside, across, down)
+    return Scene(width, height).add(Box(width, height, *look)).add(inside, across, down)
 
 
 def paint(scene: Scene, ax: Axes) -> None:
@@ -157,7 +157,7 @@ def paint(scene: Scene, ax: Axes) -> None:
                 turns = np.cumsum([0, *(share for share, _ in parts)]) * 360 - 90
                 for (_, colour), (start, end) in zip(parts, itertools.pairwise(turns), strict=True):
                     ax.add_artist(Wedge((x + radius, y + radius), radius, start, end, fc=colour, lw=0, zorder=order))
-            case Frame(width, height, fill, edge, thickness, is_dashed):
+            case Box(width, height, fill, edge, thickness, is_dashed):
                 look = {"fc": fill, "ec": edge, "lw": thickness * scale, "ls": "--" if is_dashed else "-"}
                 ax.add_artist(
                     FancyBboxPatch((x, y), width, height, "round,pad=0,rounding_size=5", zorder=order, **look)

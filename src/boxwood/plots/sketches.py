@@ -17,7 +17,7 @@ MOST_DOTS, TAILS = 400, 0.005
 END_FONT = Font(7, FAINT)
 
 
-class Spread(NamedTuple):
+class SketchLayout(NamedTuple):
     """Places run from 0 to 1. A row that is not drawn has NaN."""
 
     places: Floats
@@ -52,7 +52,7 @@ def sketch(node: int, table: Array, target: Array, rows: Ints, schema: Schema, c
     return column([scene, Scene(WIDTH, low.height).add(low).add(high, WIDTH - high.width)], 1.5)
 
 
-def _by_category(codes: Floats, found: list[Branch]) -> Spread:
+def _by_category(codes: Floats, found: list[Branch]) -> SketchLayout:
     """A bar for each category, in the order of the branches; or one for each branch, if they are too many."""
     sets = [list(branch.condition.codes) for branch in found if isinstance(branch.condition, InSet)]
     groups = [[[code] for code in own] if sum(map(len, sets)) <= BINS else [own] for own in sets]
@@ -61,10 +61,12 @@ def _by_category(codes: Floats, found: list[Branch]) -> Spread:
     for at, bar in enumerate(bars):
         places[np.isin(codes, bar)] = (at + 0.5) / len(bars)
     cuts = np.unique(np.cumsum([len(own) for own in groups]) / len(bars))
-    return Spread(places, np.linspace(0, 1, len(bars) + 1), cuts[(cuts > 0) & (cuts < 1)].tolist(), is_stepped=True)
+    return SketchLayout(
+        places, np.linspace(0, 1, len(bars) + 1), cuts[(cuts > 0) & (cuts < 1)].tolist(), is_stepped=True
+    )
 
 
-def _by_value(values: Floats, found: list[Branch], about: Column) -> Spread:
+def _by_value(values: Floats, found: list[Branch], about: Column) -> SketchLayout:
     """The far tails are left out. No bar straddles the first cut."""
     limits = [branch.condition.up_to for branch in found if isinstance(branch.condition, InRange)]
     cuts = np.array([limit for limit in limits if limit is not None and np.isfinite(limit)])
@@ -75,7 +77,7 @@ def _by_value(values: Floats, found: list[Branch], about: Column) -> Spread:
         ranks = np.where(np.isfinite(values), np.searchsorted(distinct, values) + 0.5, np.nan)
         marks = (np.searchsorted(distinct, cuts, "right") / len(distinct)).tolist()
         ends = _end(distinct[0], about), _end(distinct[-1], about)
-        return Spread(ranks / len(distinct), np.linspace(0, 1, len(distinct) + 1), marks, ends, True)
+        return SketchLayout(ranks / len(distinct), np.linspace(0, 1, len(distinct) + 1), marks, ends, True)
     span = np.append(np.quantile(finite, [TAILS, 1 - TAILS], method="nearest"), cuts)
     low, high = (span.min(), span.max()) if np.ptp(span / 2) else distinct[[0, -1]]
     places, marks = ((own / 2 - low / 2) / (high / 2 - low / 2) for own in (values, cuts))
@@ -83,7 +85,7 @@ def _by_value(values: Floats, found: list[Branch], about: Column) -> Spread:
     if (finite % 1 == 0).all() and high / 2 - low / 2 < 1e6:  # each bar spans equally many whole numbers
         step = np.ceil((high - low) / BINS) / (high - low)
     edges = np.unique(np.clip(np.arange(-1, BINS + 2) * step + (marks[0] % step if len(marks) else 0), 0, 1))
-    return Spread(
+    return SketchLayout(
         np.where((places >= 0) & (places <= 1), places, np.nan),
         edges,
         marks.tolist(),
@@ -115,7 +117,9 @@ def _stacks(places: Floats, labels: Ints, edges: Floats, colours: list[str]) -> 
     return Bars(boxes, [colours[label] for _, label in drawn])
 
 
-def _scatter(scene: Scene, places: Floats, amounts: Floats, spread: Spread, span: Floats, colouring: Colouring) -> None:
+def _scatter(
+    scene: Scene, places: Floats, amounts: Floats, spread: SketchLayout, span: Floats, colouring: Colouring
+) -> None:
     """The target runs upward, on the same scale in every node. A line marks its mean between the cuts."""
     heights = (amounts / 2 - span[0] / 2) / (np.ptp(span / 2) or 1.0)
     rng = np.random.default_rng(0)

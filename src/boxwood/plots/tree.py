@@ -17,10 +17,10 @@ from boxwood.exports.wording import describe_cell, printable, target_of
 from boxwood.plots.canvas import Destination, drawing, figure_of
 from boxwood.plots.cards import Cards
 from boxwood.plots.diagram import page
-from boxwood.plots.outline import Outline, Shown
 from boxwood.plots.palette import Colouring
 from boxwood.plots.scene import Scene, paint
 from boxwood.plots.sketches import sketch
+from boxwood.plots.visible_tree import Shown, VisibleTree
 from boxwood.runtime.arrays import Array
 from boxwood.tree.predicates import columns_in, tests_at
 from boxwood.tree.routing import paths, route
@@ -59,22 +59,22 @@ def plot_tree(
     _check_options(tree.node_count, node, max_leaves, direction)
     marked = None if highlight is None else _marked_row(model, X, highlight)
     way = set() if marked is None else set(paths([tree], route(tree, marked)).indices.tolist())
-    outline = Outline(tree, schema, node, max_leaves, max_depth, MOST_LISTED, way)
-    colouring = Colouring(figures, [end.node for end in outline.ends])
+    visible = VisibleTree(tree, schema, node, max_leaves, max_depth, MOST_LISTED, way)
+    colouring = Colouring(figures, [end.node for end in visible.ends])
     sketches, notes = {}, ["Counts are from training. The width of a line and the area of a circle follow them."]
     if y is not None:
         sample = model.sample_for(Encoded(model.dense_table(X)), y, None)[0]
-        sketches = _sketches(outline, sample.table, sample.target[:, 0], schema, colouring)
+        sketches = _sketches(visible, sample.table, sample.target[:, 0], schema, colouring)
         notes.append(f"The small charts are of the {counted(len(sample.target), 'row')} given, with the cuts dashed.")
     subtitle = figures.overview()
-    if len(outline.ends) < tree.n_leaves:
+    if len(visible.ends) < tree.n_leaves:
         subtitle += f". This is {'a part' if node else 'the top'} of a tree of {tree.n_leaves:,} leaves"
     if marked is not None:
         subtitle += f". {_marked_cells(tree, schema, way, marked)}"
     with drawing(ax, path) as axes:
-        cards = Cards(outline, figures, colouring, sketches, way, node_ids)
+        cards = Cards(visible, figures, colouring, sketches, way, node_ids)
         heading = printable(title) if title is not None else target_of(schema)
-        scene = page(cards, heading, subtitle, notes + outline.notes, direction)
+        scene = page(cards, heading, subtitle, notes + visible.notes, direction)
         if ax is None:
             figure_of(axes).set(layout_engine=None, size_inches=(scene.width / 72, scene.height / 72))
             axes.set_position((0, 0, 1, 1))
@@ -117,12 +117,12 @@ def _marked_cells(tree: Any, schema: Schema, way: set[int], marked: Array) -> st
 
 
 def _sketches(
-    outline: Outline, table: Array, target: Array, schema: Schema, colouring: Colouring
+    visible: VisibleTree, table: Array, target: Array, schema: Schema, colouring: Colouring
 ) -> dict[Shown, Scene]:
-    passing = paths([outline.tree], route(outline.tree, table)).tocsc()
+    passing = paths([visible.tree], route(visible.tree, table)).tocsc()
     found = {
         shown: sketch(shown.node, table, target, passing[:, shown.node].indices, schema, colouring)
-        for shown in outline.shown
+        for shown in visible.shown
         if shown.children
     }
     return {shown: scene for shown, scene in found.items() if scene.items}

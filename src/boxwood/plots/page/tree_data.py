@@ -11,8 +11,8 @@ from boxwood.data.schema import NUMERIC, TEMPORAL, ColumnKind, Schema
 from boxwood.exports.deployable import TIE_SCALE, Deployable, blend_shares, deployable
 from boxwood.exports.figures import figures_of
 from boxwood.exports.wording import describe_cell, printable
-from boxwood.plots.outline import Outline
 from boxwood.plots.palette import Colouring
+from boxwood.plots.visible_tree import VisibleTree
 from boxwood.runtime.arrays import Array
 from boxwood.tree.predicates import Among, Test, tests_at
 
@@ -33,17 +33,17 @@ def tree_data(model: Any, examples: Iterable[Array]) -> dict[str, Any]:
     found, figures = deployable(model, "report"), figures_of(model)
     tree, schema = model.tree_, model.schema_
     is_whole = tree.n_leaves <= MOST_LEAVES
-    outline = Outline(tree, schema, most_ends=None if is_whole else MOST_LEAVES // 10, most_listed=MOST_LISTED)
-    colouring = Colouring(figures, [end.node for end in outline.ends])
+    visible = VisibleTree(tree, schema, most_ends=None if is_whole else MOST_LEAVES // 10, most_listed=MOST_LISTED)
+    colouring = Colouring(figures, [end.node for end in visible.ends])
     shares, nodes = blend_shares(tree), {}
-    for shown in outline.shown:
+    for shown in visible.shown:
         node = shown.node
         nodes[node] = own = {
             "answer": shown.answer,
             "outcome": figures.outcome(node),
             "evidence": figures.evidence(node),
             "share": round(float(tree.sample_weight[node] / tree.sample_weight[0]), 3),
-            "leaves": int(outline.leaves_below[node]),
+            "leaves": int(visible.leaves_below[node]),
             "colour": colouring.colour(node),
             "parts": [[round(share, 3), colour] for share, colour in colouring.parts(node) if share],
         }
@@ -59,7 +59,7 @@ def tree_data(model: Any, examples: Iterable[Array]) -> dict[str, Any]:
     return {
         "nodes": nodes,
         "key": colouring.key(),
-        "notes": outline.notes,
+        "notes": visible.notes,
         "columns": [_column(schema, at) for at in asked_first if is_whole],
         "examples": [{at: _typed(row[at], schema, at) for at in used} for row in examples],
         "blend": {"labels": [*map(printable, found.labels)], "merits": found.merits.T.tolist(), "scale": TIE_SCALE}

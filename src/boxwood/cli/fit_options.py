@@ -1,4 +1,4 @@
-"""The options of `fit` that steer a tree: `--costs` and `--force-root`."""
+"""Reading two options of `fit`: `--costs` and `--force-root`."""
 
 import json
 from collections.abc import Callable
@@ -17,7 +17,7 @@ def cost_table(given: list[str], y: "pl.Series", task: Task) -> Any:
     if task == Task.REGRESSION:
         raise BoxwoodError("--costs applies to classification.")
     labels = [str(label) for label in sorted(y.unique().to_list())]
-    missing = dict.fromkeys(labels, 1.0)
+    defaults = dict.fromkeys(labels, 1.0)
     is_matrix = [entry.lstrip().startswith("[") and entry.rstrip().endswith("]") for entry in given]
     if any(is_matrix) and len(given) > 1:
         raise BoxwoodError("--costs takes one whole matrix, or LABEL=COST for each class, and not both.")
@@ -31,9 +31,9 @@ def cost_table(given: list[str], y: "pl.Series", task: Task) -> Any:
         ) from None
     if len(named) < len(given):
         raise BoxwoodError("--costs names a class more than once. Give each class one cost.")
-    for label in named.keys() - missing.keys():
+    for label in named.keys() - defaults.keys():
         raise BoxwoodError(f"--costs names {label!r}, which is not a class. {suggestion(label, labels)}")
-    return [[cost * (true != predicted) for predicted in labels] for true, cost in (missing | named).items()]
+    return [[0.0 if predicted == true else cost for predicted in labels] for true, cost in (defaults | named).items()]
 
 
 def root_forcer(given: str, X: "pl.DataFrame", y: "pl.Series") -> Callable[[Any, Any], Any]:

@@ -37,7 +37,10 @@ from boxwood.estimators.validation import Validation, validate_on
 ROWS_TO_JUDGE_COLUMNS = 50_000
 MOST_LABELS = 1_000  # of one slice
 # The rows that are held out for the score, and so come to this process.
-HELD_OUT_SHARE, MOST_HELD_OUT, MOST_CELLS_HELD_OUT, HELD_OUT_SEED = 0.2, 100_000, 4_000_000, 2**33
+HELD_OUT_SHARE = 0.2
+MOST_HELD_OUT = 100_000
+MOST_CELLS_HELD_OUT = 4_000_000
+HELD_OUT_SEED = 2**33  # above any `random_state`
 IS_HELD_OUT = "__boxwood_held_out__"
 
 
@@ -73,14 +76,15 @@ class _Partitions:
     """Dask passes `columns` when it needs only some."""
 
     def __init__(self, reader: _Reader, names: list[str]) -> None:
-        self.reader, self.names = reader, names
+        self.reader = reader
+        self.names = names
 
     def __call__(self, place: tuple[Slice, int], columns: list[str] | None = None) -> Any:
         return self.reader.partition(place, self.names if columns is None else list(columns))
 
 
 @contextmanager
-def spread_problem(
+def distributed_problem(
     address: str, data: Path, target: str, task: Task | None, ignored: list[str], kept: list[str], options: ReadOptions
 ) -> Iterator[tuple[Problem, Any]]:
     """A problem whose X has only the first rows and whose y has some distinct values, and the whole Dask frame."""
@@ -106,7 +110,8 @@ def spread_problem(
         left_out = identifiers(head, names, file.find(kept))
         head = head.drop(left_out)
         counts, labels = zip(*client.gather(client.map(reader.labels, slices, pure=False)), strict=True)
-        say_dropped(sum(part.n_rows for part in slices), n_rows := sum(counts), target, file.title)
+        n_rows = sum(counts)
+        say_dropped(sum(part.n_rows for part in slices), n_rows, target, file.title)
         values = pl.concat(labels).unique()
         task = task or task_of(values, n_rows, is_part=max(map(len, labels)) == MOST_LABELS)
         values = as_labels(values, task)
@@ -116,7 +121,7 @@ def spread_problem(
         with dask.config.set({"dataframe.convert-string": False}):  # it would make text of booleans that have gaps
             meta = read((slices[0]._replace(n_rows=0), 0))
             frame = dd.from_map(read, places, meta=meta, enforce_metadata=False)
-            yield Problem(head.drop(target), values, task, left_out, n_rows), frame
+            yield Problem(X=head.drop(target), y=values, task=task, left_out=left_out, n_rows=n_rows), frame
 
 
 def _first_rows(reader: _Reader, slices: list[Slice], names: list[str]) -> pl.DataFrame:
@@ -127,7 +132,8 @@ def _first_rows(reader: _Reader, slices: list[Slice], names: list[str]) -> pl.Da
 
 def fit_and_score(model: Any, frame: Any, problem: Problem, step: Callable[[], None]) -> Validation | None:
     """The score is that of a second fit, without a sample of the rows."""
-    names, target = problem.X.columns, problem.y.name
+    names = problem.X.columns
+    target = problem.y.name
     model.fit(frame[names], frame[target])
     dialect = source_of(problem.X).dialect.of_columns([*names, target])  # no partition has the target's notation
     model.schema_ = replace(model.schema_, dialect=dialect)

@@ -1,29 +1,31 @@
 """A comparison of learners as a table and a verdict."""
 
-from boxwood.estimators.comparison import MOST_READABLE_LEAVES, Standing
+from boxwood.estimators.comparison import MOST_READABLE_LEAVES, ModelResult
 from boxwood.exports.scores import method_of
 from boxwood.exports.wording import aligned
 
 
-def describe_standings(standings: list[Standing]) -> str:
+def describe_comparison(results: list[ModelResult]) -> str:
     """They are in order, the best first."""
-    first = standings[0].score
+    first = results[0].score
     is_accuracy = first.metric == "accuracy"
     name, style = ("accuracy", ".1%") if is_accuracy else ("R²", "z.3f")
     rows = [["model", name, "±", "leaves", "seconds"]]
-    for standing in standings:
-        score, leaves = standing.score, "" if standing.leaves is None else f"{standing.leaves:,}"
+    for result in results:
+        score = result.score
+        leaves = "" if result.leaves is None else f"{result.leaves:,}"
         spread = "" if score.spread is None else format(score.spread, style)
-        rows.append([standing.model, format(score.value, style), spread, leaves, f"{standing.seconds:.2f}"])
+        rows.append([result.model, format(score.value, style), spread, leaves, f"{result.seconds:.2f}"])
     rows.append(
         [f"no model (the {'commonest class' if is_accuracy else 'mean'})", format(first.baseline, style), "", "", ""]
     )
     heading = f"Scores {method_of(first)}, on the same rows for all. ± is the standard deviation between folds."
-    return "\n".join([heading, "", aligned(rows), _verdict(standings, is_accuracy)]) + "\n"
+    return "\n".join([heading, "", aligned(rows), _verdict(results, is_accuracy)]) + "\n"
 
 
-def _verdict(standings: list[Standing], is_accuracy: bool) -> str:
-    best, tree = standings[0], next(standing for standing in standings if standing.is_readable)
+def _verdict(results: list[ModelResult], is_accuracy: bool) -> str:
+    best = results[0]
+    tree = next(result for result in results if result.is_readable)
     if best.score.value <= best.score.baseline:
         return "No model does better than none."
     subject = f"The best readable tree (up to {MOST_READABLE_LEAVES} leaves) is {tree.model!r}."
@@ -31,5 +33,5 @@ def _verdict(standings: list[Standing], is_accuracy: bool) -> str:
     if gap <= 0:
         return f"{subject} It gives up nothing: no model does better."
     amount = f"{100 * gap:.1f} points of accuracy" if is_accuracy else f"{gap:.3f} of R²"
-    doubt = ", which is less than the spread between folds" * (gap < (tree.score.spread or 0))
-    return f"{subject}\nIt gives up {amount} against the best model, {best.model!r}{doubt}."
+    caveat = ", which is less than the spread between folds" if gap < (tree.score.spread or 0) else ""
+    return f"{subject}\nIt gives up {amount} against the best model, {best.model!r}{caveat}."

@@ -29,7 +29,7 @@ class Shown:
         return self.nodes[0]
 
 
-class Outline:
+class VisibleTree:
     def __init__(
         self,
         tree: Tree,

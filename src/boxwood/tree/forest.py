@@ -70,8 +70,14 @@ class _Totals(NamedTuple):
     sums: Floats  # their class shares added up, or their mean
 
 
-class _QuantizedWorkspace(NamedTuple):
-    rows: QuantizedRows
+class _QuantizedBatch(NamedTuple):
+    """The fields of `_Totals` and of `QuantizedRows`, with room to work. It is flat, to keep a one-row call quick."""
+
+    first_row: int
+    counts: Floats
+    sums: Floats
+    codes: Ints
+    row_bytes: np.uint64
     reached: Ints  # each row's node in the current tree
     descending: Ints  # for `descend`
 
@@ -122,16 +128,22 @@ class Forest:
         is_dense = isinstance(table, np.ndarray)
         quantized_bytes = CODES_PER_CELL * max(len(columns), 1)
 
-        def totals_of(rows: slice) -> _Totals:
-            return _Totals(first_row=rows.start, counts=counts[rows], sums=sums[rows])
-
         def add_quantized(_: int, rows: slice) -> None:
-            workspace = _quantized_workspace(rows.stop - rows.start, quantized_bytes)
-            _add_forest(quantized, answers, as_matrix(table), columns, bags, workspace, totals_of(rows))
+            size = rows.stop - rows.start
+            batch = _QuantizedBatch(
+                first_row=rows.start,
+                counts=counts[rows],
+                sums=sums[rows],
+                codes=np.empty(size * quantized_bytes, np.uint8),
+                row_bytes=np.uint64(quantized_bytes),
+                reached=np.empty(size, np.intp),
+                descending=np.empty((2, BLOCK), np.uint32),
+            )
+            _add_forest(quantized, answers, as_matrix(table), columns, bags, batch)
 
         def add_tree_by_tree(_: int, rows: slice) -> None:
             part = np.ascontiguousarray(table[rows]) if is_dense else table[rows]
-            totals = totals_of(rows)
+            totals = _Totals(first_row=rows.start, counts=counts[rows], sums=sums[rows])
             for index, tree in enumerate(self.trees):
                 reached = route(tree, part, columns=None if has_all_columns else self.used_columns)
                 _add_tree(answers, self.starts[index], reached, bags[index : index + 1], totals)
@@ -172,14 +184,6 @@ def _even_tasks(n_rows: int, row_bytes: int, threads: int) -> list[slice]:
     most_rows = max(BLOCK, min(MOST_ROWS_PER_TASK, MOST_BYTES_PER_TASK // row_bytes))
     tasks_per_thread = math.ceil(n_rows / (most_rows * threads))
     return spans(n_rows, math.ceil(n_rows / (threads * tasks_per_thread)))
-
-
-def _quantized_workspace(n_rows: int, row_bytes: int) -> _QuantizedWorkspace:
-    return _QuantizedWorkspace(
-        rows=QuantizedRows(codes=np.empty(n_rows * row_bytes, np.uint8), row_bytes=np.uint64(row_bytes)),
-        reached=np.empty(n_rows, np.intp),
-        descending=np.empty((2, BLOCK), np.uint32),
-    )
 
 
 def _means(trees: list[Tree]) -> Means:
@@ -229,13 +233,12 @@ def _add_tree(answers: Any, first_node: int, reached: Ints, bag: Ints, totals: _
 
 
 @kernel
-def _add_forest(
-    forest: Any, answers: Any, table: Matrix, columns: Ints, bags: Ints, workspace: _QuantizedWorkspace, totals: _Totals
-) -> None:
-    rows, reached, descending = workspace
-    quantize_rows(table, columns, totals.first_row, len(reached), forest.thresholds, rows)
+def _add_forest(forest: Any, answers: Any, table: Matrix, columns: Ints, bags: Ints, batch: _QuantizedBatch) -> None:
+    rows = QuantizedRows(codes=batch.codes, row_bytes=batch.row_bytes)
+    totals = _Totals(first_row=batch.first_row, counts=batch.counts, sums=batch.sums)
+    quantize_rows(table, columns, batch.first_row, len(batch.reached), forest.thresholds, rows)
     for index in range(len(forest.depths)):
         first_node = forest.starts[index]
         tree = QuantizedTree(steps=forest.steps[first_node:], depth=forest.depths[index])
-        descend(tree, rows, 0, reached, descending)
-        _add_tree(answers, first_node, reached, bags[index : index + 1], totals)
+        descend(tree, rows, 0, batch.reached, batch.descending)
+        _add_tree(answers, first_node, batch.reached, bags[index : index + 1], totals)

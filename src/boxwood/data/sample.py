@@ -1,4 +1,4 @@
-"""What a learner is given, what it promises, and how much evidence weighted rows are.
+"""What a learner is given, and how much evidence weighted rows are.
 
 Weights shape estimates, but rows are the evidence: a test, an interval or a penalty must not grow more confident
 because rows weigh more. So those use `Sample.counts` or `Sample.evidence`, never the weights as given. The exception
@@ -6,27 +6,15 @@ is frequency weights (`are_frequencies`), which stand for repeated rows.
 """
 
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from boxwood.data.schema import Schema
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
-from boxwood.tree.structure import Tree
 
 MOST_REPEATS = 50  # larger whole weights are more likely a survey's population weights than counts of rows
 FEWEST_CELLS_FOR_THREADS = 30_000
-
-
-class Learner(Protocol):
-    """Bound to one sample, so that sorting and binning are done once however many trees it grows."""
-
-    def grow(self, chosen: Flags | None, threads: int) -> Tree:
-        """A tree from the chosen rows, or from all."""
-
-
-def work_per_cell(criterion: object) -> int:
-    return 12 if criterion == "absolute_error" else 1
 
 
 def regrets(costs: Floats) -> Floats:
@@ -66,10 +54,10 @@ class Sample:
     table: Any  # a contiguous float array, or canonical CSC
     schema: Schema
     target: Array  # rows by outputs: class numbers or floats
-    weight: Floats | None = None
-    n_classes: Ints | None = None
+    weight: Floats | None = None  # the sample weights; None if all are 1
+    n_classes: Ints | None = None  # by output; None for regression
     class_weight: Floats | None = None  # outputs by classes
-    costs: Floats | None = None
+    costs: Floats | None = None  # true class by predicted class
     given_rows: Flags | None = None  # which of the user's rows these are, if not all
     is_frequency_weighted: bool | None = None  # None leaves it to `are_frequencies`
 
@@ -83,16 +71,18 @@ class Sample:
             self, table=table, target=self.target[rows], weight=weight, given_rows=rows, is_frequency_weighted=meaning
         )
 
-    def is_worth_threads(self, criterion: object = None) -> bool:
-        return bool(self.table.size * work_per_cell(criterion) >= FEWEST_CELLS_FOR_THREADS)
+    def is_worth_threads(self, relative_work: int = 1) -> bool:
+        """`relative_work` is the criterion's."""
+        return bool(self.table.size * relative_work >= FEWEST_CELLS_FOR_THREADS)
 
     def emphasis(self) -> Floats | None:
-        """Outputs by classes."""
+        """What class weights and costs multiply a row's weight by, as outputs by classes. None without either."""
         if self.costs is None:
             return self.class_weight
         return regrets(self.costs) * (np.ones((1, 1)) if self.class_weight is None else self.class_weight)
 
     def growth_weight(self) -> Floats | None:
+        """The weights that trees are grown with: the sample weights times the `emphasis`. None if all are 1."""
         emphasis = self.emphasis()
         if emphasis is None:
             return self.weight

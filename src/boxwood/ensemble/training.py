@@ -9,6 +9,7 @@ import numpy as np
 from boxwood.binning.dense import bin_table
 from boxwood.binning.sparse import bin_sparse_table
 from boxwood.binning.targets import sample_targets
+from boxwood.criteria.registry import criterion_named
 from boxwood.data.sample import Sample
 from boxwood.ensemble.bags import Bags
 from boxwood.ensemble.projections import Projections, values_of, with_formulas
@@ -40,7 +41,7 @@ def grow_forest(
     slopes = None if settings.monotone is None else np.pad(settings.monotone, (0, extra))
     settings = replace(settings, oblique=None, max_features=drawn, monotone=slopes)
     is_binned = can_be_binned(sample, settings)
-    if not is_binned and not sample.is_worth_threads(settings.criterion):
+    if not is_binned and not sample.is_worth_threads(criterion_named(settings.criterion).relative_work):
         threads = 1  # they would only queue for the interpreter
     grow = (_binned if is_binned else _exact)(sample, settings, threads, extra > 0)
 

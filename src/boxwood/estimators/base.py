@@ -6,12 +6,13 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from sklearn.utils.metadata_routing import UNUSED
 
-from boxwood.data.sample import Learner, Sample
+from boxwood.data.sample import Sample
 from boxwood.data.schema import Schema
 from boxwood.errors import BoxwoodError
 from boxwood.estimators.lazy import lazy_on_dask
 from boxwood.estimators.model import SHARED_PARAMETERS, Classifier, Model, Regressor
 from boxwood.estimators.sklearn_arrays import guarded
+from boxwood.growers.learner import Learner
 from boxwood.pruning.methods import Pruning
 from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.threads import thread_count

@@ -7,13 +7,14 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state
 
-from boxwood.data.sample import Learner, Sample
+from boxwood.data.sample import Sample
 from boxwood.data.schema import ColumnKind, Schema
 from boxwood.data.sources import is_dask_frame
 from boxwood.errors import BoxwoodError, counted, suggestion
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, columns_per_node, count_of, words
 from boxwood.growers.exact.cart import CartLearner
+from boxwood.growers.learner import Learner
 from boxwood.growers.parameters import TreeParameters
 from boxwood.pruning.cost_complexity import collapse_alphas, pruned_at, pruning_path
 from boxwood.runtime.arrays import Array, Flags, Ints

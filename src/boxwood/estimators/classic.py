@@ -3,9 +3,10 @@
 import math
 from typing import Any, ClassVar
 
-from boxwood.data.sample import Learner, Sample
+from boxwood.data.sample import Sample
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import PARAMETERS, count_of, whole
+from boxwood.growers.learner import Learner
 from boxwood.growers.multiway.c45 import C45Grower
 from boxwood.growers.multiway.c45_pruning import C45Pruning
 from boxwood.growers.multiway.chaid import ChaidGrower, ChaidSettings

@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 
 from sklearn.utils import check_random_state
 
-from boxwood.data.sample import Learner, Sample
+from boxwood.data.sample import Sample
 from boxwood.estimators.base import TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.cart import SHAPE_PARAMETERS, monotone_directions, oblique_options_of
 from boxwood.estimators.model import SHARED_PARAMETERS
 from boxwood.estimators.parameters import PARAMETERS, count_of, words
 from boxwood.growers.compact.learner import Compact, Wishes
+from boxwood.growers.learner import Learner
 from boxwood.growers.parameters import TreeParameters
 from boxwood.pruning.methods import Pruning
 

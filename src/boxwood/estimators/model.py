@@ -97,8 +97,8 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise BoxwoodError(f"The model has {self.n_outputs_} output(s), but y has {sample.target.shape[1]}.")
         return sample, table.shape[0]
 
-    def outline_of(self, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
-        """A sample with targets, and no columns."""
+    def target_summary(self, schema: Schema, y: Any, weight: Floats | None) -> tuple[Sample, list[Array]]:
+        """A sample with these few targets and no columns, for a fit whose rows are elsewhere."""
         sample, classes = self._sample(np.empty((len(y), 0)), schema, y, weight, is_fitted=False)
         self._check_sample(sample, y)
         return sample, classes
@@ -154,7 +154,9 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
             raise BoxwoodError(f"{name} does not take sparse input. Pass X.toarray(), or use a DecisionTree.")
 
     def threads_for(self, sample: Sample) -> int:
-        return thread_count(self.n_jobs) if sample.is_worth_threads(getattr(self, "criterion", None)) else 1
+        criterion = self._criterion_record()
+        relative_work = 1 if criterion is None else criterion.relative_work
+        return thread_count(self.n_jobs) if sample.is_worth_threads(relative_work) else 1
 
     def check_parameters(self) -> None:
         check_parameters(self, self._parameter_rules)

@@ -91,7 +91,7 @@ def _outline(model: Any, table: SpreadTable, schema: Schema) -> tuple[Sample, li
     """A row per class with the class's weight, or the two ends of the target: all that the parameters refer to."""
     survey = table.survey
     y = survey.ends if survey.classes is None else as_labels(np.arange(len(survey.classes)), survey.classes)
-    outline, classes = model.outline_of(schema, y, None if survey.classes is None else survey.totals)
+    outline, classes = model.target_summary(schema, y, None if survey.classes is None else survey.totals)
     if (emphasis := outline.emphasis()) is not None and not emphasis.all():
         name = "class_weight" if outline.class_weight is not None and not outline.class_weight.all() else "costs"
         raise BoxwoodError(f"On a Dask frame, {name} cannot make a class count for nothing. Filter out its rows.")

@@ -4,10 +4,11 @@ from typing import Any
 
 from sklearn.utils import check_random_state
 
-from boxwood.data.sample import Learner, Sample
+from boxwood.data.sample import Sample
 from boxwood.estimators.base import COMMON_PARAMETERS, TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.parameters import count_of
 from boxwood.growers.exact.cart import CartLearner
+from boxwood.growers.learner import Learner
 from boxwood.growers.parameters import TreeParameters
 from boxwood.growers.random_search import RandomSearch
 

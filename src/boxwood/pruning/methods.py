@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from boxwood.data.folds import assign_folds
-from boxwood.data.sample import Learner, Sample
+from boxwood.data.sample import Sample
 from boxwood.errors import BoxwoodError
+from boxwood.growers.learner import Learner
 from boxwood.growers.multiway.error_estimate import confidence_at
 from boxwood.pruning.cross_validation import Trial, prune_by_validation
 from boxwood.pruning.merge_leaves import merge_alike_leaves

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.binning.equal_weight import bin_lists
-from boxwood.data.sample import Sample, work_per_cell
+from boxwood.criteria.registry import criterion_named
+from boxwood.data.sample import Sample
 from boxwood.growers.batches import GrownNodes
 from boxwood.growers.exact.assembly import class_totals, edges_between, leaf_spans, node_arrays
 from boxwood.growers.exact.grower import ExactGrower, SearchOptions
@@ -134,7 +135,7 @@ class CartLearner:
         rival = None
         if settings.oblique is not None:
             rival = ObliqueNodeSplitter(self.sample, settings.oblique, settings.monotone, settings.max_features)
-        drawn, work = settings.max_features or width, work_per_cell(settings.criterion)
+        drawn, work = settings.max_features or width, criterion_named(settings.criterion).relative_work
         search = SearchOptions(
             settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival, self.evidence
         )

@@ -202,7 +202,8 @@ def random_table(rng):
 @given(seeds)
 def test_no_shortcut_or_size_of_block_changes_a_reading(read, seed):
     rng = np.random.default_rng(seed)
-    content = random_table(rng).write_csv(line_terminator=str(rng.choice(["\n", "\r\n", "\r"])))
+    line_end, quoting = str(rng.choice(["\n", "\r\n", "\r"])), "always" if rng.random() < 0.3 else "necessary"
+    content = random_table(rng).write_csv(line_terminator=line_end, quote_style=quoting)
     options = {"missing": ["-999", "x"]} if rng.random() < 0.3 else {}
     expected = outcome(read, content, **options)
     with pytest.MonkeyPatch.context() as patch:

@@ -131,6 +131,10 @@ def test_long_cells_and_line_ends_inside_quotes(read, monkeypatch, size, stray):
     assert table["note"].to_list() == cells + ['5" disk'] * bool(stray)
 
 
+def test_quoted_numbers_with_a_gap_at_the_end_of_a_row(read):
+    assert read('a,b\n"1",\n"2","3"\n').rows() == [(1, None), (2, 3)]
+
+
 def test_a_customer_called_total_is_no_total(read):
     assert read("firm,staff\nShell,90\nBP,70\nEni,30\nTotal,100\n")["firm"][-1] == "Total"
 

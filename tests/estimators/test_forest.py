@@ -1,5 +1,6 @@
 import _thread
 import pickle
+import signal
 import threading
 
 import naive
@@ -308,6 +309,15 @@ def test_progress_is_shown_when_asked_for(capsys):
     assert "of 3 trees" in capsys.readouterr().err
 
 
+@pytest.fixture
+def interruptible():
+    """A shell starts a background job with interrupts ignored, and the fit would then never end."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("interruptible")
 def test_an_interrupt_stops_every_thread():
     model, shares = bw.RandomForestRegressor(10**6, n_jobs=3), []
 

@@ -63,9 +63,9 @@ def test_large_trees_are_folded():
     chain = bw.DecisionTreeClassifier().fit(X, y)
     assert "the top of a tree of 1,100 leaves" in " ".join(texts_of(bw.plot_tree(chain, X, y, highlight=600)))
     assert bw.export_graphviz(chain).count("->") == 2198
-    words = pl.DataFrame({"word": [f"w{at}" for at in range(300)]})
-    assert "289 more branches" in texts_of(bw.plot_tree(bw.ID3Classifier().fit(words, np.arange(300) % 26)))
-    figure = bw.plot_tree(bw.DecisionTreeClassifier(max_leaf_nodes=2).fit(words, np.arange(300) % 2))
+    words = pl.DataFrame({"word": [f"w{at}" for at in range(300)] * 10})
+    assert "289 more branches" in texts_of(bw.plot_tree(bw.ID3Classifier().fit(words, np.arange(3000) % 300 % 26)))
+    figure = bw.plot_tree(bw.DecisionTreeClassifier(max_leaf_nodes=2).fit(words, np.arange(3000) % 2))
     assert "144 more" in " ".join(texts_of(figure))
 
 

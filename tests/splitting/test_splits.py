@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from samples import CLASSIFYING, CRITERIA, seeds, table, target, tree_for, weights
 from scipy import sparse
+from scipy.stats import chi2_contingency
 
 import boxwood as bw
 
@@ -117,6 +118,10 @@ def test_chi_square_finds_the_split_with_the_highest_statistic(seed):
     y, weight = rng.integers(0, rng.integers(2, 5), 60), weights(rng, 60)
     model = bw.DecisionTreeClassifier(criterion="chi_square", max_depth=1, categorical_features=[0]).fit(X, y, weight)
     sides = [side for index, column in enumerate(X.T) for side in naive.all_splits(column, index == 0)]
-    assert bw.chi_square(model.apply(X), y, weight) == pytest.approx(
-        max(bw.chi_square(side, y, weight) for side in sides)
-    )
+
+    def pearson(groups):
+        cells = np.zeros((np.max(groups) + 1, y.max() + 1))
+        np.add.at(cells, (np.asarray(groups, int), y), 1 if weight is None else weight)
+        return chi2_contingency(cells[cells.any(axis=1)][:, cells.any(axis=0)], correction=False).statistic
+
+    assert pearson(model.apply(X)) == pytest.approx(max(map(pearson, sides)))

@@ -123,9 +123,9 @@ class Delimited:
         if not cells.to_series(-1).has_nulls():
             return cells
         between = count_bytes(content, self.separator)
-        if b'"' in content:
+        if b'"' in content and pl.String in types:
             in_cells = pl.col(pl.String).str.count_matches(self.separator, literal=True).sum()
-            between -= cells.select(pl.sum_horizontal(0, in_cells)).item()
+            between -= cells.select(pl.sum_horizontal(in_cells)).item()
         return cells if between == (width - 1) * len(cells) else None
 
     def _has_leading_zero(self, content: bytes) -> bool:

@@ -5,12 +5,13 @@ from typing import Any, ClassVar
 
 from sklearn.utils import check_random_state
 
+from boxwood.criteria.registry import Growers, criterion_names
 from boxwood.data.sample import Sample
 from boxwood.estimators.base import TreeClassifier, TreeModel, TreeRegressor
 from boxwood.estimators.cart import SHAPE_PARAMETERS, monotone_directions, oblique_options_of
 from boxwood.estimators.model import SHARED_PARAMETERS
 from boxwood.estimators.parameters import PARAMETERS, count_of, words
-from boxwood.growers.compact.learner import Compact, Wishes
+from boxwood.growers.compact.learner import CompactLearner, CompactOptions
 from boxwood.growers.learner import Learner
 from boxwood.growers.parameters import TreeParameters
 from boxwood.pruning.methods import Pruning
@@ -39,28 +40,31 @@ class _Compact(TreeModel):
     _parameter_rules: ClassVar = {
         **PARAMETERS,
         "max_leaf_nodes": (*PARAMETERS["max_leaf_nodes"], words("auto")),
-        "criterion": (words("gini", "entropy"),),
+        "criterion": (words(*criterion_names(Growers.COMPACT, is_classifier=True)),),
     }
 
     def learner(self, sample: Sample, n_rows: int, threads: int, reusable: bool) -> Learner:
         is_auto = self.max_leaf_nodes == "auto"
-        settings = TreeParameters(
+        max_leaf_nodes = None
+        if not is_auto and self.max_leaf_nodes is not None:
+            max_leaf_nodes = min(int(self.max_leaf_nodes), n_rows + 1)
+        parameters = TreeParameters(
             criterion=getattr(self, "criterion", "squared_error"),
-            max_depth=self.max_depth and int(self.max_depth),
+            max_depth=None if self.max_depth is None else int(self.max_depth),
             min_samples_leaf=count_of(self.min_samples_leaf, n_rows),
-            max_leaf_nodes=None if is_auto else self.max_leaf_nodes and min(int(self.max_leaf_nodes), n_rows + 1),
+            max_leaf_nodes=max_leaf_nodes,
             monotone=monotone_directions(self.monotonic_cst, sample),
             oblique=oblique_options_of(self),
         )
-        wishes = Wishes(
-            settings,
+        options = CompactOptions(
+            parameters=parameters,
             effort=float(self.effort),
             seed=0 if self.random_state is None else int(check_random_state(self.random_state).randint(2**31 - 1)),
             prior_rows=float(getattr(self, "shrinkage", 0)),
             folds=self.pruning_options().folds if is_auto else None,
             may_skip_folds=isinstance(self.cv, Integral),
         )
-        return Compact(sample, wishes)
+        return CompactLearner(sample, options)
 
     def pruning_options(self) -> Pruning:
         return Pruning(None, self.cv)

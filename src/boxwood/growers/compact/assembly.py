@@ -1,74 +1,99 @@
-"""From a draft over bins to the conditions of a `Tree` over the table's own values."""
+"""From a candidate tree over bins to the splits of a `Tree` over the table's own values."""
 
-from typing import Any, NamedTuple
+from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from boxwood.binning.cut_points import cut_points, short_decimals
-from boxwood.data.schema import Schema
-from boxwood.growers.compact.records import LEAF, NO_FORMULA, Draft, Field, sides
+from boxwood.data.sample import Sample
+from boxwood.growers.compact.nodes import LEAF, NO_FORMULA, CandidateTree
+from boxwood.growers.compact.table import SearchTable
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.splitting.oblique.formula import Formula, terms_table
-from boxwood.tree.missing import missing_goes_right
-from boxwood.tree.structure import LEAF_FIELDS, NODE_ARRAYS, Kind, Levels, Tree
+from boxwood.tree.build import BinarySplit, build_tree, leaf_nodes, set_split, set_statistics
+from boxwood.tree.missing import UNDECIDED
+from boxwood.tree.structure import NO_COLUMN, Levels, Tree
 
 
-class Seen(NamedTuple):
-    """The part of the table that was searched."""
+class SearchedPart(NamedTuple):
+    """The rows and columns of the sample that the search sees. It numbers both from 0."""
 
-    table: Array
-    columns: Ints  # their places in the schema
-    weight: Floats  # without class weights or costs
-    field: Field
+    rows: Ints
+    columns: Ints
+    values: Array  # dense, rows by columns
 
 
-def skeleton(draft: Draft, seen: Seen, schema: Schema, formulas: dict[int, Formula]) -> Tree:
-    """The draft must have been fitted to all of the rows seen. Counts are left at 0."""
-    table, columns, true_weight, field = seen
-    rows = np.arange(len(table))
-    count = len(draft.knots)
-    arrays: dict[str, Any] = {
-        name: np.full(count, LEAF_FIELDS.get(name, 0), dtype) for name, dtype in NODE_ARRAYS.items()
-    }
-    gaps, levels, terms = np.zeros((2, count)), [Levels()], {}
-    visits = [(0, rows)]
-    for node, (place, here) in enumerate(visits):  # it grows as it goes, level by level
-        visits[node] = place, rows[:0]
-        knot = draft.knots[place]
-        if knot["column"] == LEAF:
+def assemble_tree(
+    candidate: CandidateTree, sample: Sample, part: SearchedPart, table: SearchTable, formulas: dict[int, Formula]
+) -> Tree:
+    """The candidate must have been run on all of the part's rows. The tree has no predictions or impurities yet."""
+    n_nodes = len(candidate.nodes)
+    nodes = leaf_nodes(n_nodes)
+    sample_weight = sample.weights()[part.rows]
+    levels = [Levels()]
+    terms: dict[int, Formula] = {}
+    # A threshold will lie between these two.
+    highest_left = np.zeros(n_nodes)
+    lowest_right = np.zeros(n_nodes)
+    threshold_nodes = []
+
+    waiting = deque([(0, np.arange(len(part.rows)))])
+    for node in range(n_nodes):
+        source, rows = waiting.popleft()
+        set_statistics(nodes, node, len(rows), sample_weight[rows].sum(), 0.0)
+        found = candidate.nodes[source]
+        if found["column"] == LEAF:
             continue
-        right = sides(draft.bits[place], field.codes[knot["column"], here])
-        if knot["formula"] != NO_FORMULA:
-            formula = formulas[int(knot["formula"])]
-            kind, cells, terms[node] = Kind.FORMULA, formula.values(table, here), formula.renumbered(columns)
+        is_oblique = found["formula"] != NO_FORMULA
+        if is_oblique:
+            formula = formulas[int(found["formula"])]
+            terms[node] = formula.renumbered(part.columns)
+            feature = NO_COLUMN
+            values = formula.values(part.values, rows)
         else:
-            kind = Kind.CATEGORY if field.columns[knot["column"]]["is_category"] else Kind.THRESHOLD
-            cells, arrays["feature"][node] = table[here, knot["column"]], columns[knot["column"]]
-        missing = np.isnan(cells)
-        flips = bool(right[np.nanargmin(cells)])  # the least value or first category goes left
-        right, weight = right ^ flips, true_weight[here]
-        arrays["kind"][node], arrays["first_child"][node], arrays["n_children"][node] = kind, len(visits), 2
-        arrays["saw_missing"][node] = missing.any()
-        arrays["missing_child"][node] = (
-            right[missing.argmax()] if missing.any() else missing_goes_right(weight[~right].sum(), weight[right].sum())
+            feature = part.columns[found["column"]]
+            values = part.values[rows, found["column"]]
+
+        # In a `Tree`, the least value or the first category goes left. The search may have it either way.
+        children = [found["left"], found["left"] + 1]
+        goes_right = candidate.goes_right(source, table.binned.codes, rows)
+        if goes_right[np.nanargmin(values)]:
+            goes_right = ~goes_right
+            children.reverse()
+
+        is_missing = np.isnan(values)
+        split = BinarySplit(
+            feature=feature,
+            threshold=np.inf,  # and so it stays, if only missing values go right
+            first_child=node + 1 + len(waiting),
+            missing_child=goes_right[is_missing.argmax()] if is_missing.any() else UNDECIDED,
         )
-        if kind == Kind.CATEGORY:
-            levels.append(_levels(node, cells[~missing], right[~missing]))
-        else:
-            gaps[:, node] = cells[~right & ~missing].max(), np.fmin.reduce(cells[right])
-        visits += [(knot["left"] + flips, here[~right]), (knot["left"] + 1 - flips, here[right])]
+        set_split(nodes, node, split)
+        waiting.append((children[0], rows[~goes_right]))
+        waiting.append((children[1], rows[goes_right]))
 
-    cut, slanted = arrays["kind"] == Kind.THRESHOLD, arrays["kind"] == Kind.FORMULA
-    arrays["threshold"][cut] = cut_points(schema, arrays["feature"][cut], gaps[0, cut], gaps[1, cut])
-    arrays["threshold"][slanted] = short_decimals(gaps[0, slanted], gaps[1, slanted])
-    arrays["threshold"][np.isnan(gaps[1])] = np.inf  # only missing values go right
-    joined = Levels._make(np.concatenate(parts, dtype=np.int32) for parts in zip(*levels, strict=True))
-    return Tree(schema.width, np.ones(1, np.intp), **arrays, levels=joined, terms=terms_table(terms))
+        known_values = values[~is_missing]
+        known_goes_right = goes_right[~is_missing]
+        if not is_oblique and table.columns[found["column"]]["is_categorical"]:
+            levels.append(_levels(node, known_values, known_goes_right))
+        elif known_goes_right.any():
+            highest_left[node] = known_values[~known_goes_right].max()
+            lowest_right[node] = known_values[known_goes_right].min()
+            threshold_nodes.append(node)
+
+    axis = np.array([node for node in threshold_nodes if node not in terms], np.intp)
+    oblique = np.array([node for node in threshold_nodes if node in terms], np.intp)
+    nodes.threshold[axis] = cut_points(sample.schema, nodes.feature[axis], highest_left[axis], lowest_right[axis])
+    nodes.threshold[oblique] = short_decimals(highest_left[oblique], lowest_right[oblique])
+    all_levels = Levels._make(np.concatenate(field, dtype=np.int32) for field in zip(*levels, strict=True))
+    return build_tree(nodes, sample.schema.width, sample.n_classes, levels=all_levels, terms=terms_table(terms))
 
 
-def _levels(node: int, cells: Floats, right: Flags) -> Levels:
-    codes = cells.astype(np.intp)
+def _levels(node: int, categories: Floats, goes_right: Flags) -> Levels:
+    """The child of each category that the node's rows have."""
+    codes = categories.astype(np.intp)
     child = np.full(codes.max() + 1, -1)
-    child[codes] = right
+    child[codes] = goes_right
     present = np.flatnonzero(child >= 0)
     return Levels(np.full(len(present), node), present, child[present])

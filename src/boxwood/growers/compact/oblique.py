@@ -1,5 +1,9 @@
-"""The search with formulas. Each node's is refitted in turn to the rows whose side matters (TAO:
-Carreira-Perpiñán and Tavallali 2018). The kernels see a formula only as the side that it gives each row."""
+"""The search with oblique splits, whose conditions are formulas in several columns.
+
+Each node's formula is refitted in turn to the rows whose side matters (TAO: Carreira-Perpiñán and Tavallali 2018).
+The kernels never compute a formula. The table gets one more column, whose code is the row's number, so that a bitset
+over that column holds the side of every row.
+"""
 
 import itertools
 import math
@@ -8,11 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from boxwood.binning.cut_points import short_decimals
-from boxwood.growers.compact.descent import fill_preferences
-from boxwood.growers.compact.records import LEAF, NO_FORMULA, Draft, Field, Room, sides
-from boxwood.growers.compact.search import Search, orders
-from boxwood.growers.compact.trials import KEEP
-from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record
+from boxwood.binning.table import BinnedTable
+from boxwood.growers.compact.local_search import Move
+from boxwood.growers.compact.nodes import LEAF, CandidateTree
+from boxwood.growers.compact.partition import fill_preferences
+from boxwood.growers.compact.search import NO_TRIALS, RandomTrials, Search
+from boxwood.growers.compact.table import SearchTable
+from boxwood.growers.compact.workspace import SearchProblem, SearchWorkspace
+from boxwood.runtime.arrays import Array, Flags, Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.splitting.oblique.formula import Formula
 from boxwood.splitting.oblique.proposal import (
@@ -24,133 +31,199 @@ from boxwood.splitting.oblique.proposal import (
 )
 from boxwood.tree.missing import missing_goes_right
 
-MOST_ROWS = 60_000  # their numbers must fit in a code
-SPARE_LEAVES = 1.5
-# The fit has already made each term pay. What is left to price is mostly that there is a formula at all.
-TERM_DISCOUNT = 0.3
-INDIFFERENCE = 0.1  # of a typical preference: rows that mind less are left out of the fit
+MAX_OBLIQUE_ROWS = 60_000  # their numbers must fit in a code
+# A tree is grown to this many times its budget, and refitted, before it is pruned.
+OVERGROWTH = 1.5
+# The penalty rises with this power of the number of terms. The fit has already made each term pay, so what is left to
+# penalise is mostly that there is a formula at all.
+TERM_EXPONENT = 0.3
+# Rows whose preference is below this share of a typical one are left out of the fit.
+INDIFFERENCE = 0.1
+MIN_FITTED_ROWS = 3
 
 
-class Slant(NamedTuple):
+class ObliqueSplit(NamedTuple):
     formula: Formula
     threshold: float
-    flips: bool  # the values above the threshold go left
+    high_goes_left: bool
+    missing_goes_right: bool
+
+    def goes_right(self, values: Floats) -> Flags:
+        """From the formula's values."""
+        return np.where(np.isnan(values), self.missing_goes_right, (values > self.threshold) != self.high_goes_left)
 
 
-class SlantedSearch(Search):
-    entrants = 4
-    final_rounds = 1
-    fewest_sampled = 4000
+class ObliqueSearch(Search):
+    n_candidates = 4
+    n_final_rounds = 1
+    min_sampled_rows = 4000
 
     def __init__(
-        self, field: Field, width: int, goal: Record, threads: int, table: Array, columns: Ints, oblique: ObliqueOptions
+        self, problem: SearchProblem, seed: int, threads: int, values: Array, columns: Ints, options: ObliqueOptions
     ) -> None:
-        numbers = np.arange(len(table), dtype=field.codes.dtype)
-        super().__init__(field._replace(codes=np.vstack((field.codes, numbers))), width, goal, threads)
-        self.words = max(self.words, (len(table) + 63) // 64)
-        self.table, self.columns, self.oblique = table, columns, oblique
-        self.cells = np.ascontiguousarray(table[:, columns])
-        self.slants: dict[int, Slant] = {}
-        self._numbers = itertools.count()
+        """`values` is the table before binning, and `columns` are those that a formula may use."""
+        table = problem.table
+        row_numbers = np.arange(len(values), dtype=table.binned.codes.dtype)
+        row_number_column = BinnedTable(
+            codes=row_numbers[None], n_bins=np.array([len(values)]), has_missing_bin=np.array([False])
+        )
+        table = table._replace(binned=table.binned.with_columns(row_number_column))
+        super().__init__(problem._replace(table=table), seed, threads)
+        self.row_number_column = len(table.columns)
+        self.values = values
+        self.columns = columns
+        self.usable_values = np.ascontiguousarray(values[:, columns])
+        self.options = options
+        self.splits: dict[int, ObliqueSplit] = {}  # by a node's `formula`
+        self._keys = itertools.count()
 
-    def start(self, worker: int, rows: Ints, budget: int, number: int) -> Draft:
+    def grow(self, worker: int, rows: Ints, budget: int, number: int) -> CandidateTree:
         """Leaves are added a few at a time, so that each is split by a formula that suits those above it."""
-        draft, size = self.leaf(), 1
-        while size < budget * SPARE_LEAVES:
-            size = min(2 * size, math.ceil(budget * SPARE_LEAVES))
-            growth = orders(size, KEEP, 0.6, share=0.3 if number else 1.0, seed=number * budget + size)
-            draft = self._refitted(worker, self.run(worker, draft, rows, growth), rows, size, 2)
-        return self._refitted(worker, draft, rows, budget, 2)
+        largest = math.ceil(budget * OVERGROWTH)
+        tree = self.leaf()
+        size = 1
+        while size < largest:
+            size = min(2 * size, largest)
+            move = Move(size, growth=0.6, feature_fraction=1.0 if number == 0 else 0.3)
+            tree = self.run(worker, tree, rows, move, RandomTrials(seed=number * budget + size))
+            tree = self._refit(worker, tree, rows, size, max_rounds=2)
+        return self._refit(worker, tree, rows, budget, max_rounds=2)
 
-    def advance(self, worker: int, draft: Draft, rows: Ints, budget: int, tries: float = 0, seed: int = 0) -> Draft:
-        best = self._refitted(worker, super().advance(worker, draft, rows, budget, tries, seed), rows, budget, 1)
-        larger = math.ceil(budget * SPARE_LEAVES)
-        for attempt in range(math.ceil(tries)):
-            growth = orders(larger, KEEP, 0.5, share=0.5, tries=tries / 2, seed=seed << 16 | attempt)
-            trial = self._refitted(worker, self.run(worker, best, rows, growth), rows, larger, 2)
-            best = self.ranked([best, self._refitted(worker, trial, rows, budget, 3)])[0]
+    def improve(
+        self, worker: int, tree: CandidateTree, rows: Ints, budget: int, trials: RandomTrials = NO_TRIALS
+    ) -> CandidateTree:
+        best = super().improve(worker, tree, rows, budget, trials)
+        best = self._refit(worker, best, rows, budget, max_rounds=1)
+        overgrow = Move(math.ceil(budget * OVERGROWTH), growth=0.5, feature_fraction=0.5)
+        for attempt in range(math.ceil(trials.per_node)):
+            fewer_trials = RandomTrials(per_node=trials.per_node / 2, seed=(trials.seed << 16) | attempt)
+            trial = self.run(worker, best, rows, overgrow, fewer_trials)
+            trial = self._refit(worker, trial, rows, overgrow.budget, max_rounds=2)
+            trial = self._refit(worker, trial, rows, budget, max_rounds=3)
+            best = self.best_of([best, trial])
         return best
 
-    def _refitted(self, worker: int, draft: Draft, rows: Ints, budget: int, passes: int) -> Draft:
-        """In between, the kernels' own refitting gives one-column conditions their chance."""
-        polish = orders(budget, KEEP, 0, 2)
-        best = self.run(worker, draft, rows, polish)
-        for _ in range(passes):
-            trial = self.run(worker, self._with_formulas_refitted(worker, best, rows), rows, polish)
-            if trial.total >= best.total - self.goal["tolerance"]:
+    def _refit(self, worker: int, tree: CandidateTree, rows: Ints, budget: int, max_rounds: int) -> CandidateTree:
+        """Refit the formulas and the one-column splits by turns, while that lowers the cost."""
+        refit_columns = Move(budget, n_passes=2)
+        best = self.run(worker, tree, rows, refit_columns)
+        for _ in range(max_rounds):
+            trial = self._refit_formulas(worker, best, rows)
+            trial = self.run(worker, trial, rows, refit_columns)
+            if trial.cost >= best.cost - self.problem.objective.tolerance:
                 break
             best = trial
         return best
 
-    def _with_formulas_refitted(self, worker: int, draft: Draft, rows: Ints) -> Draft:
-        """`draft` must be the worker's latest result, which its room still holds."""
-        room, draft = self.room(worker)[0], Draft(draft.knots.copy(), draft.bits.copy())
-        pending = [(0, rows)]
-        while pending:
-            node, here = pending.pop()
-            knot = draft.knots[node]
-            if knot["column"] == LEAF or not len(here):
+    def _refit_formulas(self, worker: int, tree: CandidateTree, rows: Ints) -> CandidateTree:
+        """`tree` must be the worker's latest result, since its workspace still holds that one's leaf losses."""
+        table = self.problem.table
+        workspace = self._buffers[worker].workspace
+        tree = CandidateTree(nodes=tree.nodes.copy(), bitsets=tree.bitsets.copy())
+        stack = [(0, rows)]
+        while stack:
+            index, node_rows = stack.pop()
+            node = tree.nodes[index]
+            if node["column"] == LEAF or len(node_rows) == 0:
                 continue
-            preference = np.empty(len(here))
-            _preferences(self.field, room, room.first_trial + int(knot["left"]), here, preference)
-            right = sides(draft.bits[node], self.field.codes[knot["column"], here])
-            followed = preference[right].sum() - knot["freedom"] * knot["variance"]
-            if np.maximum(preference, 0).sum() - self._freedom(1) * knot["variance"] > followed:
-                self._challenge(knot, draft.bits[node], here, preference, right, followed)
-                right = sides(draft.bits[node], self.field.codes[knot["column"], here])
-            pending += [(knot["left"], here[~right]), (knot["left"] + 1, here[right])]
-        return draft
+            preferences = np.empty(len(node_rows))
+            _fill_preferences(table, workspace, workspace.trial + int(node["left"]), node_rows, preferences)
+            self._try_formula(tree, index, node_rows, preferences)
+            goes_right = tree.goes_right(index, table.binned.codes, node_rows)
+            stack.append((node["left"], node_rows[~goes_right]))
+            stack.append((node["left"] + 1, node_rows[goes_right]))
+        return tree
 
-    def _freedom(self, extra_terms: int) -> float:
-        usual = term_penalty(len(self.columns) if self.oblique.max_terms else 1)
-        return float(self.goal["split_price"] + usual * extra_terms**TERM_DISCOUNT)
-
-    def _challenge(self, knot: Record, bits: Ints, rows: Ints, preference: Floats, right: Flags, bar: float) -> None:
-        weight = self.field.weight[rows]
-        minding = np.abs(preference) / weight
-        caring = np.flatnonzero(minding > INDIFFERENCE * (minding**2 @ weight) / (minding @ weight + 1e-300))
-        if len(caring) < 3:
+    def _try_formula(self, tree: CandidateTree, index: int, rows: Ints, preferences: Floats) -> None:
+        """Replace the node's split if a new formula follows the rows' preferences better, after both penalties."""
+        node = tree.nodes[index]
+        goes_right = tree.goes_right(index, self.problem.table.binned.codes, rows)
+        current_score = preferences[goes_right].sum() - node["penalty"] * node["variance"]
+        best_possible = np.maximum(preferences, 0).sum() - self._penalty(extra_terms=1) * node["variance"]
+        if best_possible <= current_score:
             return
-        caring = caring[fitting_subsample(len(caring))]
-        some, start = rows[caring], np.where(right[caring], 1.0, -1.0)
-        if knot["formula"] != NO_FORMULA:
-            formula, threshold, flips = self.slants[knot["formula"]]
-            start = initial_scores(formula.values(self.table, some), threshold, weight[caring]) * (1 - 2 * flips)
-        found = FormulaFitter(self.cells[some], weight[caring], self.oblique).formula(preference[caring], start)
-        if found is None:
+        formula = self._fit_formula(self.splits.get(int(node["formula"])), rows, preferences, goes_right)
+        if formula is None:
             return
-        formula, freedom = found.renumbered(self.columns), self._freedom(found.extra_terms)
-        values = formula.values(self.table)
-        score, threshold, flips, missing_right = _best_cut(values[rows], preference, weight, self.goal)
-        if score - freedom * knot["variance"] > bar + self.goal["tolerance"]:
-            knot["column"], knot["freedom"], knot["formula"] = len(self.field.columns), freedom, next(self._numbers)
-            self.slants[int(knot["formula"])] = Slant(formula, threshold, flips)
-            packed = np.packbits(
-                np.where(np.isnan(values), missing_right, (values > threshold) != flips), bitorder="little"
-            )
-            bits.view(np.uint8)[: len(packed)] = packed
+        values = formula.values(self.values)
+        cut = self._best_cut(formula, values[rows], preferences, self.problem.table.targets.weight[rows])
+        if cut is None:
+            return
+        score, split = cut
+        penalty = self._penalty(formula.extra_terms)
+        if score - penalty * node["variance"] > current_score + self.problem.objective.tolerance:
+            key = next(self._keys)
+            self.splits[key] = split
+            node["column"] = self.row_number_column
+            node["formula"] = key
+            node["penalty"] = penalty
+            packed = np.packbits(split.goes_right(values), bitorder="little")
+            tree.bitsets[index].view(np.uint8)[: len(packed)] = packed
 
+    def _penalty(self, extra_terms: int) -> float:
+        """Of an oblique split, in units of the node's variance."""
+        n_choices = len(self.columns) if self.options.max_terms else 1  # with no cap, terms are not selected
+        return float(self.problem.objective.split_penalty + term_penalty(n_choices) * extra_terms**TERM_EXPONENT)
 
-def _best_cut(values: Floats, preference: Floats, weight: Floats, goal: Record) -> tuple[float, float, bool, bool]:
-    """What the rows gain, the threshold, whether high values go left, and whether missing ones go right."""
-    missing = np.isnan(values)
-    order = np.argsort(values)[: len(values) - np.count_nonzero(missing)]
-    ordered, below = values[order], np.cumsum(preference[order])
-    fewest = int(goal["min_rows"])
-    cuts = np.flatnonzero(ordered[1:] > ordered[:-1])
-    cuts = cuts[(cuts + 1 >= fewest) & (len(order) - cuts > fewest)]
-    if not len(cuts):
-        return -math.inf, 0.0, False, False
-    scores = np.maximum(below[cuts], below[-1] - below[cuts])
-    best = np.argmax(scores >= scores.max() - goal["tolerance"])
-    cut, wish = cuts[best], preference[missing].sum()
-    flips = bool(2 * below[cut] > below[-1])
-    low_weight = weight[order[: cut + 1]].sum()
-    missing_right = wish > 0 if missing.any() else missing_goes_right(low_weight, weight.sum() - low_weight) != flips
-    threshold = short_decimals(ordered[cut : cut + 1], ordered[cut + 1 : cut + 2])[0]
-    return scores[best] + max(wish, 0.0), float(threshold), flips, bool(missing_right)
+    def _fit_formula(
+        self, current: ObliqueSplit | None, rows: Ints, preferences: Floats, goes_right: Flags
+    ) -> Formula | None:
+        """Starting from the node's current split, to the rows whose side matters."""
+        weight = self.problem.table.targets.weight[rows]
+        strength = np.abs(preferences) / weight
+        fitted = np.flatnonzero(strength > INDIFFERENCE * (strength**2 @ weight) / (strength @ weight + 1e-300))
+        if len(fitted) < MIN_FITTED_ROWS:
+            return None
+        fitted = fitted[fitting_subsample(len(fitted))]
+        if current is None:
+            start = np.where(goes_right[fitted], 1.0, -1.0)
+        else:
+            start = initial_scores(current.formula.values(self.values, rows[fitted]), current.threshold, weight[fitted])
+            if current.high_goes_left:
+                start = -start
+        fitter = FormulaFitter(self.usable_values[rows[fitted]], weight[fitted], self.options)
+        formula = fitter.formula(preferences[fitted], start)
+        return None if formula is None else formula.renumbered(self.columns)
+
+    def _best_cut(
+        self, formula: Formula, values: Floats, preferences: Floats, weight: Floats
+    ) -> tuple[float, ObliqueSplit] | None:
+        """The split on the formula's values that sends the largest sum of preferences right, and that sum."""
+        is_missing = np.isnan(values)
+        order = np.argsort(values)[: np.count_nonzero(~is_missing)]  # missing values sort last
+        ordered = values[order]
+        # A cut is the position of the last row below the threshold.
+        cuts = np.flatnonzero(ordered[1:] > ordered[:-1])
+        smaller_side = np.minimum(cuts + 1, len(order) - cuts - 1)
+        cuts = cuts[smaller_side >= self.problem.limits.min_leaf_rows]
+        if len(cuts) == 0:
+            return None
+        running_sums = np.cumsum(preferences[order])
+        below = running_sums[cuts]
+        above = running_sums[-1] - below
+        scores = np.maximum(below, above)
+        best = np.argmax(scores >= scores.max() - self.problem.objective.tolerance)  # the first of equals
+        cut = cuts[best]
+        high_goes_left = bool(below[best] > above[best])
+
+        missing_preference = preferences[is_missing].sum()
+        if is_missing.any():
+            sends_missing_right = missing_preference > 0
+        else:
+            low_weight = weight[order[: cut + 1]].sum()
+            missing_goes_high = missing_goes_right(low_weight, weight.sum() - low_weight)
+            sends_missing_right = missing_goes_high != high_goes_left
+        split = ObliqueSplit(
+            formula=formula,
+            threshold=float(short_decimals(ordered[cut : cut + 1], ordered[cut + 1 : cut + 2])[0]),
+            high_goes_left=high_goes_left,
+            missing_goes_right=bool(sends_missing_right),
+        )
+        return scores[best] + max(missing_preference, 0.0), split
 
 
 @kernel
-def _preferences(field: Field, room: Room, left: int, rows: Ints, preference: Floats) -> None:
-    fill_preferences(field, room, left, rows, preference)
+def _fill_preferences(
+    table: SearchTable, workspace: SearchWorkspace, left: int, rows: Ints, preferences: Floats
+) -> None:
+    fill_preferences(table, workspace, left, rows, preferences)

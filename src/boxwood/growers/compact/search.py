@@ -1,15 +1,17 @@
-"""Running the search: many rough trees race, and the better half of them is improved in each round."""
+"""Running the search, by successive halving: many rough trees start, and each round improves the better half."""
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from boxwood.growers.compact.descent import route_rows
-from boxwood.growers.compact.records import KNOT, LEAF, Desk, Draft, Field, Room, make_room
-from boxwood.growers.compact.trials import KEEP, REGROW, REGROWTH, Orders, improve
-from boxwood.runtime.arrays import Floats, Ints, Record
+from boxwood.growers.compact.histograms import HistogramWorkspace
+from boxwood.growers.compact.local_search import REGROW, REGROWTH, Move, SearchJob, improve_tree
+from boxwood.growers.compact.nodes import CandidateTree, single_leaf, words_for
+from boxwood.growers.compact.partition import route_rows
+from boxwood.growers.compact.workspace import SearchProblem, SearchWorkspace, make_workspaces
+from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.progress import progress_watcher
 from boxwood.runtime.random_bits import random_bits
@@ -19,131 +21,180 @@ from boxwood.splitting.compare import ROUNDING_OFFSET
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-TRIES = 3.0  # per node and round
-# Trees up to this size get the whole race. Larger ones get less, as each try costs more and gains less.
-FULLY_SEARCHED = 16
-SAMPLED_PER_LEAF, JUDGED_PER_SAMPLED, SAMPLE_GROWTH = 100, 25, 1.6
+TRIALS_PER_NODE = 3.0  # in each round
+# Trees up to this size get the whole search. Larger ones get less, as each trial costs more and gains less.
+FULLY_SEARCHED_LEAVES = 16
+# A node of a random trial considers about this many columns, but never a share of them outside the range.
+COLUMNS_PER_NODE = 8
+FEATURE_FRACTION_RANGE = (0.1, 0.5)
+# The move that opens each improvement of a tree.
+OPENING_GROWTH = 0.8
+OPENING_PASSES = 3
+
+SAMPLED_ROWS_PER_LEAF = 100
+SAMPLE_GROWTH = 1.6  # from one round to the next
+JUDGING_ROWS_PER_SAMPLED = 25
+# Rows are not sampled unless there are this many times more than are wanted.
+SAMPLING_MARGIN = 1.5
+# Whole trees are ranked in steps of this many tolerances.
+RANKING_STEP = 1000
+
+
+class RandomTrials(NamedTuple):
+    per_node: float = 0.0  # on average
+    seed: int = 0  # it also seeds the opening move
+
+
+NO_TRIALS = RandomTrials()
+
+
+class _Buffers(NamedTuple):
+    max_leaves: int
+    workspace: SearchWorkspace
+    histograms: HistogramWorkspace
 
 
 class Search:
-    """Every job is a function of its arguments alone, so threads change nothing."""
+    """`worker` only says whose buffers to use. A result depends on the other arguments alone, and not on threads."""
 
-    entrants = 16
-    final_rounds = 2
-    fewest_sampled = 1500
+    n_candidates = 16
+    n_final_rounds = 2  # with the last two candidates
+    min_sampled_rows = 1500
 
-    def __init__(self, field: Field, width: int, goal: Record, threads: int) -> None:
-        self.field, self.width, self.goal, self.threads = field, width, goal, threads
-        self.words = (int(field.columns["bins"].max()) + 63) // 64
-        self._rooms: dict[int, tuple[int, Room, Desk]] = {}
+    def __init__(self, problem: SearchProblem, seed: int, threads: int) -> None:
+        self.problem = problem
+        self.seed = seed
+        self.threads = threads
+        self.n_words: int = words_for(int(problem.table.binned.n_bins.max()))
+        n_columns = len(problem.table.columns)
+        self.feature_fraction = float(np.clip(COLUMNS_PER_NODE / n_columns, *FEATURE_FRACTION_RANGE))
+        self._buffers: dict[int, _Buffers] = {}
 
-    def race(self, rows: Ints, budget: int, effort: float, favourites: Sequence[Draft] = ()) -> Draft:
-        """Each job works on a fresh sample of the rows, whose noise shakes a tree out of a rut. All results
-        are judged on the same, larger one. Samples grow from round to round."""
-        count = max(2, round(self.entrants * effort**0.5 * min(1, FULLY_SEARCHED / budget)))
-        tries = TRIES * effort**0.5 * min(1, 2 * FULLY_SEARCHED / budget)
-        size = max(self.fewest_sampled, SAMPLED_PER_LEAF * budget)
-        judged, watcher = sample_of(rows, JUDGED_PER_SAMPLED * size), progress_watcher()
+    def best_tree(
+        self, rows: Ints, budget: int, effort: float, warm_starts: Sequence[CandidateTree] = ()
+    ) -> CandidateTree:
+        """Each job works on a fresh sample of the rows, whose noise helps a tree out of a local optimum.
 
-        def enter(worker: int, number: int) -> Draft:
-            if number >= count:
-                return self.advance(worker, favourites[number - count], judged, budget)
-            rough = self.start(worker, sample_of(rows, size, number), budget, number)
-            return self.settled(worker, rough, judged, budget)
+        All results are judged on one larger sample.
+        """
+        n_fresh = max(2, round(self.n_candidates * effort**0.5 * min(1, FULLY_SEARCHED_LEAVES / budget)))
+        n_started = n_fresh + len(warm_starts)
+        trials_per_node = TRIALS_PER_NODE * effort**0.5 * min(1, 2 * FULLY_SEARCHED_LEAVES / budget)
+        sample_size = max(self.min_sampled_rows, SAMPLED_ROWS_PER_LEAF * budget)
+        judging_rows = subsample(rows, JUDGING_ROWS_PER_SAMPLED * sample_size)
+        n_rounds = math.ceil(math.log2(n_fresh))
+        if budget <= 4 * FULLY_SEARCHED_LEAVES:
+            n_rounds += self.n_final_rounds - 1
 
-        def go_on(worker: int, entry: tuple[int, Draft]) -> Draft:
-            seed, draft = entry
-            some = sample_of(rows, size * SAMPLE_GROWTH**turn, seed)
-            tried = self.advance(worker, draft, some, budget, tries, seed)
-            return self.ranked([draft, tried if some is judged else self.advance(worker, tried, judged, budget)])[0]
+        def start(worker: int, number: int) -> CandidateTree:
+            if number >= n_fresh:
+                return self.improve(worker, warm_starts[number - n_fresh], judging_rows, budget)
+            rough = self.grow(worker, subsample(rows, sample_size, number), budget, number)
+            return self.run(worker, rough, judging_rows, Move(budget))
 
-        drafts = self.each(enter, range(count + len(favourites)))
-        rounds = (count - 1).bit_length() + (self.final_rounds - 1) * (budget <= 4 * FULLY_SEARCHED)
-        for turn in range(rounds):
-            drafts = self.ranked(drafts)[: max(2, len(drafts) // 2)]
-            drafts = self.each(go_on, list(enumerate(drafts, (turn + 1) * (count + len(favourites)))))
+        def advance(worker: int, rank: int) -> CandidateTree:
+            seed = (round_number + 1) * n_started + rank
+            sampled_rows = subsample(rows, sample_size * SAMPLE_GROWTH**round_number, seed)
+            trials = RandomTrials(per_node=trials_per_node, seed=seed)
+            improved = self.improve(worker, survivors[rank], sampled_rows, budget, trials)
+            if sampled_rows is not judging_rows:
+                improved = self.improve(worker, improved, judging_rows, budget)
+            return self.best_of([survivors[rank], improved])
+
+        watcher = progress_watcher()
+        candidates = self.map(start, range(n_started))
+        for round_number in range(n_rounds):
+            survivors = self.ranked(candidates)[: max(2, len(candidates) // 2)]
+            candidates = self.map(advance, range(len(survivors)))
             if watcher:
-                watcher((turn + 1) / (rounds + 1))
-        best = self.ranked(drafts)[0]
-        return best if judged is rows else self.advance(0, best, rows, budget)
+                watcher((round_number + 1) / (n_rounds + 1))
+        best = self.best_of(candidates)
+        return best if judging_rows is rows else self.improve(0, best, rows, budget)
 
-    def start(self, worker: int, rows: Ints, budget: int, number: int) -> Draft:
-        """Number 0 is the greedy tree. The others see only some of the columns at each node."""
-        share = self.goal["column_share"] if number else 1.0
-        return self.run(worker, self.leaf(), rows, orders(budget, REGROW, REGROWTH, 3, share, seed=number))
+    def grow(self, worker: int, rows: Ints, budget: int, number: int) -> CandidateTree:
+        """A rough tree. Number 0 is the greedy one, and the others consider only some of the columns at each node."""
+        feature_fraction = 1.0 if number == 0 else self.feature_fraction
+        move = Move(budget, kind=REGROW, growth=REGROWTH, n_passes=OPENING_PASSES, feature_fraction=feature_fraction)
+        return self.run(worker, self.leaf(), rows, move, RandomTrials(seed=number))
 
-    def advance(self, worker: int, draft: Draft, rows: Ints, budget: int, tries: float = 0, seed: int = 0) -> Draft:
-        return self.run(worker, draft, rows, orders(budget, KEEP, 0.8, 3, tries=tries, seed=seed))
+    def improve(
+        self, worker: int, tree: CandidateTree, rows: Ints, budget: int, trials: RandomTrials = NO_TRIALS
+    ) -> CandidateTree:
+        """Grow, prune and refit the tree on these rows, and then run the trials."""
+        return self.run(worker, tree, rows, Move(budget, growth=OPENING_GROWTH, n_passes=OPENING_PASSES), trials)
 
-    def settled(self, worker: int, draft: Draft, rows: Ints, budget: int) -> Draft:
-        """The same conditions with these rows' figures, less those that the rows or the budget do not bear."""
-        return self.run(worker, draft, rows, orders(budget))
+    def run(
+        self, worker: int, tree: CandidateTree, rows: Ints, opening: Move, trials: RandomTrials = NO_TRIALS
+    ) -> CandidateTree:
+        """One call of the kernel. A plain `Move(budget)` only evaluates the tree on these rows, and prunes it."""
+        _, workspace, histograms = self._load(worker, tree, opening.budget)
+        workspace.rows[: len(rows)] = rows
+        limits = self.problem.limits
+        min_leaf_rows = math.ceil(limits.min_leaf_rows * len(rows) / len(workspace.rows))
+        problem = self.problem._replace(limits=limits._replace(min_leaf_rows=min_leaf_rows))
+        job = SearchJob(
+            n_rows=len(rows),
+            n_nodes=len(tree.nodes),
+            opening=opening,
+            trials_per_node=float(trials.per_node),
+            feature_fraction=self.feature_fraction,
+            seed=np.uint64(trials.seed ^ (self.seed << 32)),
+        )
+        n_nodes = improve_tree(problem, workspace, histograms, job)
+        result = slice(workspace.trial, workspace.trial + n_nodes)
+        nodes = workspace.pool.nodes[result].copy()
+        nodes["left"] -= workspace.trial
+        return CandidateTree(nodes=nodes, bitsets=workspace.pool.bitsets[result].copy())
 
-    def ranked(self, drafts: Sequence[Draft]) -> list[Draft]:
-        """Of equals, the smaller and then the earlier comes first."""
-        step = 1000 * self.goal["tolerance"]
-        return sorted(drafts, key=lambda draft: (int(draft.total / step + ROUNDING_OFFSET), draft.n_leaves))
+    def ranked(self, trees: Sequence[CandidateTree]) -> list[CandidateTree]:
+        """By cost. Of equals, the smaller and then the earlier comes first."""
+        step = RANKING_STEP * self.problem.objective.tolerance
+        return sorted(trees, key=lambda tree: (int(tree.cost / step + ROUNDING_OFFSET), tree.n_leaves))
 
-    def answers(self, worker: int, draft: Draft, rows: Ints) -> Floats:
-        """Each row's class or amount."""
-        room = self._load(worker, draft, 1)[0]
-        _route(self.field, room, rows)
-        return draft.knots["answer"][room.spare[0, : len(rows)]]
+    def best_of(self, trees: Sequence[CandidateTree]) -> CandidateTree:
+        return self.ranked(trees)[0]
 
-    def each(self, job: Callable[[int, Item], Result], items: Sequence[Item]) -> list[Result]:
+    def predict(self, worker: int, tree: CandidateTree, rows: Ints) -> Floats:
+        """Each row's class or mean."""
+        workspace = self._load(worker, tree, tree.n_leaves).workspace
+        _route_from_root(self.problem.table.binned.codes, workspace, rows)
+        return tree.nodes["prediction"][workspace.reached[: len(rows)]]
+
+    def map(self, job: Callable[[int, Item], Result], items: Sequence[Item]) -> list[Result]:
+        """`job(worker, item)` for each item, on the search's threads."""
         return map_tasks(job, items, self.threads)
 
-    def leaf(self) -> Draft:
-        knots = np.zeros(1, KNOT)
-        knots["column"] = LEAF
-        return Draft(knots, np.zeros((1, self.words), np.uint64))
+    def leaf(self) -> CandidateTree:
+        return single_leaf(self.n_words)
 
-    def run(self, worker: int, draft: Draft, rows: Ints, orders: Orders) -> Draft:
-        room, desk = self._load(worker, draft, orders.budget)
-        room.rows[: len(rows)] = rows
-        goal = self.goal.copy()
-        goal["min_rows"] = math.ceil(goal["min_rows"] * len(rows) / len(room.rows))
-        seeded = orders._replace(seed=orders.seed ^ goal["seed"] << np.uint64(32))
-        count = improve(self.field, room, desk, goal, len(rows), len(draft.knots), seeded)
-        made = slice(room.first_trial, room.first_trial + count)
-        knots = room.knots[made].copy()
-        knots["left"] -= room.first_trial
-        return Draft(knots, room.bits[made].copy())
-
-    def room(self, worker: int, leaves: int = 1) -> tuple[Room, Desk]:
-        if self._rooms.get(worker, (0,))[0] < leaves:
-            self._rooms[worker] = 2 * leaves, *make_room(self.field, self.width, self.words, 2 * leaves)
-        return self._rooms[worker][1:]
-
-    def _load(self, worker: int, draft: Draft, budget: int) -> tuple[Room, Desk]:
-        room, desk = self.room(worker, max(budget, draft.n_leaves))
-        room.knots[: len(draft.knots)], room.bits[: len(draft.knots)] = draft
-        return room, desk
+    def _load(self, worker: int, tree: CandidateTree, budget: int) -> _Buffers:
+        """The worker's buffers, enlarged if need be, with the tree at the start of the pool."""
+        n_leaves = max(budget, tree.n_leaves)
+        buffers = self._buffers.get(worker)
+        if buffers is None or buffers.max_leaves < n_leaves:
+            max_leaves = 2 * n_leaves  # so that a rising budget seldom allocates
+            workspace, histograms = make_workspaces(self.problem.table, self.n_words, max_leaves)
+            buffers = _Buffers(max_leaves=max_leaves, workspace=workspace, histograms=histograms)
+            self._buffers[worker] = buffers
+        buffers.workspace.pool.nodes[: len(tree.nodes)] = tree.nodes
+        buffers.workspace.pool.bitsets[: len(tree.nodes)] = tree.bitsets
+        return buffers
 
 
-def orders(
-    budget: int,
-    start: int = KEEP,
-    growth: float = 0,
-    passes: int = 1,
-    share: float = 1,
-    tries: float = 0,
-    seed: int = 0,
-) -> Orders:
-    return Orders(int(budget), start, float(growth), passes, float(share), float(tries), np.uint64(seed))
-
-
-def sample_of(rows: Ints, size: float, seed: int = 0) -> Ints:
+def subsample(rows: Ints, size: float, seed: int = 0) -> Ints:
     """About that many of the rows or, if they are not many more, the very same array."""
-    if len(rows) <= 1.5 * size:
+    if len(rows) <= SAMPLING_MARGIN * size:
         return rows
-    # One from each of `size` equal stretches, so a table sorted by class is sampled evenly.
+    # One row from each of `size` equal stretches, so that a table that is sorted by class is sampled evenly.
     count = int(size)
-    offsets = random_bits(np.full(count, seed * 7919, np.uint64), np.arange(count, dtype=np.uint64)) / 2.0**64
-    ends = np.arange(count + 1) * len(rows) // count
-    return np.asarray(rows[ends[:-1] + (offsets * (np.diff(ends) - 1e-6)).astype(np.intp)])
+    edges = np.arange(count + 1) * len(rows) // count
+    seeds = np.full(count, seed * 7919, np.uint64)  # a prime, which spreads out consecutive seeds
+    fractions = random_bits(seeds, np.arange(count, dtype=np.uint64)) / 2.0**64
+    # A fraction can round up to 1, so each stretch is taken to be slightly shorter than it is.
+    offsets = (fractions * (np.diff(edges) - 1e-6)).astype(np.intp)
+    return np.asarray(rows[edges[:-1] + offsets])
 
 
 @kernel
-def _route(field: Field, room: Room, rows: Ints) -> None:
-    route_rows(field, room, 0, rows)
+def _route_from_root(codes: Ints, workspace: SearchWorkspace, rows: Ints) -> None:
+    route_rows(codes, workspace, 0, rows)

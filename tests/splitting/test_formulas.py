@@ -128,6 +128,7 @@ def test_the_fit_is_logistic_regression_where_no_row_is_taken_for_noise(monkeypa
     monkeypatch.setattr(logistic, "_fit", logistic._fit.py_func)  # as plain Python, which sees the change
     features, preference = np.column_stack((np.ones(300), X)), np.where(y, 1.0, -1.0)
     for most, columns in (4, [0, 1, 2, 3]), (2, [0, 1]):
-        ours = logistic.fit_logistic(features, preference, np.zeros(300), 1.0, np.zeros(5), most).coefficients
+        regularisation = logistic.Regularisation(ridge=1.0, term_penalties=np.zeros(5), max_terms=most)
+        ours = logistic.fit_logistic(features, preference, np.zeros(300), regularisation).coefficients
         theirs = LogisticRegression(tol=1e-10).fit(X[:, columns], y)
         np.testing.assert_allclose(ours[ours != 0], [*theirs.intercept_, *theirs.coef_[0]], rtol=1e-4)

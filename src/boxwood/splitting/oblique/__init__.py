@@ -1,1 +1,1 @@
-"""Conditions on several columns: weighted sums, with squares and products if asked."""
+"""Oblique splits, which are conditions on several columns: weighted sums, with squares and products if asked."""

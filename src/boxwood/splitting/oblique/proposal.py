@@ -1,4 +1,4 @@
-"""Proposing a formula that sends a node's rows to the sides that they prefer."""
+"""Proposing the formula of an oblique split, which sends a node's rows to the sides that they prefer."""
 
 import math
 from dataclasses import dataclass
@@ -7,120 +7,177 @@ import numpy as np
 
 from boxwood.data.schema import Schema
 from boxwood.runtime.arrays import Array, Floats, Ints
-from boxwood.splitting.oblique.formula import Formula, Standardised, shortened
-from boxwood.splitting.oblique.logistic import fit_logistic
+from boxwood.splitting.oblique.formula import Formula, StandardisedFormula, shortened
+from boxwood.splitting.oblique.logistic import Regularisation, fit_logistic
 from boxwood.tree.structure import NO_COLUMN
 
-MOST_ROWS = 4000
+MAX_FITTED_ROWS = 4000
 # With no cap on terms, they are nearly free, and the ridge holds them back instead.
-UNCAPPED_TERM_PRICE = 0.05
+UNCAPPED_TERM_PENALTY = 0.05
 # Of many columns or products, a fit considers those that promise most.
-MOST_CANDIDATES, MOST_UNCAPPED, MOST_PRODUCTS, MOST_MULTIPLIED = 32, 128, 20, 100
+MAX_COLUMNS = 32
+MAX_UNCAPPED_COLUMNS = 128
+MAX_PRODUCTS = 20
+MAX_MULTIPLIED_COLUMNS = 100  # the products are chosen among the pairs of this many
+LARGEST_INITIAL_SCORE = 20
 
 
 @dataclass(frozen=True)
 class ObliqueOptions:
-    """What formulas may be like."""
-
-    is_quadratic: bool
+    is_quadratic: bool  # whether a formula may have squares and products
     max_terms: int | None
 
-    def columns(self, schema: Schema, slopes: Ints | None) -> Ints:
-        """Plain numbers. A monotone constraint could not be kept through a formula."""
-        return np.flatnonzero(schema.is_quantity if slopes is None else schema.is_quantity & (slopes == 0))
+    def columns(self, schema: Schema, directions: Ints | None) -> Ints:
+        """Those that a formula may use: plain numbers with no monotone constraint, which it could not keep."""
+        if directions is None:
+            return np.flatnonzero(schema.is_quantity)
+        return np.flatnonzero(schema.is_quantity & (directions == 0))
 
 
 def term_penalty(n_columns: int) -> float:
-    """The price of a term: a little above what the best of that many columns gains on noise, in variances."""
+    """A little above what the best of that many columns gains on noise, in variances."""
     return 2 * (1 + math.log(max(n_columns, 1)))
 
 
-def fitting_subsample(count: int) -> slice:
-    """Enough of a node's rows to fit a formula to."""
-    return slice(None, None, -(-count // MOST_ROWS))
-
-
-class FormulaFitter:
-    """Some rows' numbers, standardised. A missing or infinite one stands at the centre."""
-
-    def __init__(self, cells: Array, weight: Floats, oblique: ObliqueOptions) -> None:
-        self.oblique, self.weight = oblique, weight
-        shares, known = weight / weight.sum(), np.isfinite(cells)
-        self.absent = 1 - shares @ known
-        with np.errstate(all="ignore"):
-            # Differences from one of its values are exact under a large offset, and 0 for a constant column.
-            pivot = np.nan_to_num(cells[known.argmax(axis=0), np.arange(cells.shape[1])]).astype(np.float64)
-            units = np.where(known, cells / 2 - pivot / 2, 0.0)
-            largest = np.abs(units).max(axis=0)
-            units /= largest
-            mean = shares @ units / (1 - self.absent)
-            units = (units - mean) * known
-            spread = np.sqrt(shares @ units**2)
-            self.units: Floats = np.where(spread > 0, units / spread, 0.0)
-            self.centre, self.spread = pivot + 2 * mean * largest, 2 * spread * largest
-        self.varying = np.flatnonzero((self.spread > 0) & np.isfinite(self.spread))
-        self.cells = np.where(known, cells, self.centre)
-
-    def formula(self, preference: Floats, start: Floats | None = None) -> Formula | None:
-        """`preference` is what each row gains by going right. `start` scores the rows as a first guess does."""
-        pull = np.abs(preference)
-        if not len(self.varying) or preference.min() >= 0 or preference.max() <= 0:
-            return None
-        # Weights are scaled to add up to the number of rows that effectively have a say.
-        preference = preference * (pull.sum() / (pull**2 / self.weight).sum())
-        n_rows, most_terms = np.abs(preference).sum(), self.oblique.max_terms
-        start = np.zeros(len(pull)) if start is None else start
-        column, factor = self._candidates(preference, start)
-        features = np.ones((len(pull), len(column) + 1))
-        features[:, 1:] = self.units[:, column]
-        features[:, 1:][:, factor >= 0] *= self.units[:, factor[factor >= 0]]
-        # A row that lacks one term has no sum at all, and gains nothing from the others.
-        absent = self.absent[column] + np.where((factor >= 0) & (factor != column), self.absent[factor.clip(0)], 0.0)
-        base = term_penalty(len(self.varying)) if most_terms else UNCAPPED_TERM_PRICE
-        prices = np.append(0.0, base * (1 + (factor >= 0)) + absent * math.sqrt(n_rows))
-        most = min(most_terms or len(column), len(column))
-        crowding = most / n_rows  # the fewer rows there are for each term, the stronger the ridge
-        ridge = 0.02 + crowding * (4 + 60 * crowding)
-        fit = fit_logistic(features, preference, start, ridge, prices, most)
-        used = np.flatnonzero(fit.coefficients[1:])
-        if not len(used) or not np.isfinite(fit.scores).all():
-            return None
-        fitted = Standardised(column[used], factor[used], fit.coefficients[1:][used], self.centre, self.spread)
-        found = shortened(fitted, self.cells, fit.scores, fit.curvature)
-        return found if found and found.extra_terms > 0 else None
-
-    def _candidates(self, preference: Floats, start: Floats) -> tuple[Ints, Ints]:
-        most_terms, columns = self.oblique.max_terms, self.varying
-        most = MOST_UNCAPPED if most_terms is None else max(MOST_CANDIDATES, 2 * most_terms)
-        if len(columns) <= most and not self.oblique.is_quadratic:
-            return columns, np.full(len(columns), NO_COLUMN)
-        # Columns that go with the preferences, and those that go with what the first guess gets wrong.
-        pull = np.abs(preference)
-        wishes = np.array([preference, preference - pull * np.tanh(start / 2)])
-        wishes -= wishes.sum(axis=1, keepdims=True) * (pull / pull.sum())
-        wishes /= np.linalg.norm(wishes / np.sqrt(self.weight), axis=1, keepdims=True) + 1e-300
-        units = self.units[:, columns]
-        promise = np.abs(wishes @ units).max(axis=0)
-        if not self.oblique.is_quadratic:
-            return columns[_best(promise, most)], np.full(most, NO_COLUMN)
-        some = _best(promise + np.abs(wishes @ units**2).max(axis=0), MOST_MULTIPLIED)
-        first, second = np.triu_indices(len(some))
-        together = np.max([np.abs((units[:, some].T * wish) @ units[:, some]) for wish in wishes], axis=0)
-        # A product is likelier to help where both columns do so alone.
-        alone = np.maximum(promise[some], together.diagonal())
-        pairs = _best(together[first, second] + np.minimum(alone[first], alone[second]), MOST_PRODUCTS)
-        products = some[np.array([first[pairs], second[pairs]])]
-        plain = np.union1d(_best(promise, most), products)
-        return columns[np.append(plain, products[0])], np.append(np.full(len(plain), NO_COLUMN), columns[products[1]])
-
-
-def _best(promise: Floats, count: int) -> Ints:
-    return np.sort(np.argsort(-promise.astype(np.float32), kind="stable")[:count])
+def fitting_subsample(n_rows: int) -> slice:
+    """Enough of a node's rows to fit a formula to, evenly spaced."""
+    return slice(None, None, math.ceil(n_rows / MAX_FITTED_ROWS))
 
 
 def initial_scores(values: Floats, threshold: float, weight: Floats) -> Floats:
-    """A condition's values as a first guess: signed distances from its threshold, in a typical one's units."""
+    """A start for the fit, from a split's values: signed distances from its threshold, which average 2 in size."""
     with np.errstate(all="ignore"):
         distance = np.nan_to_num(values - threshold, posinf=0.0, neginf=0.0)
-        scores = distance / np.average(np.abs(distance), weights=weight)
-    return np.asarray(np.nan_to_num(2 * scores).clip(-20, 20))
+        relative = distance / np.average(np.abs(distance), weights=weight)
+    return np.asarray(np.nan_to_num(2 * relative).clip(-LARGEST_INITIAL_SCORE, LARGEST_INITIAL_SCORE))
+
+
+class FormulaFitter:
+    """Fits formulas to some rows, which it standardises once. A missing or infinite cell counts as the mean."""
+
+    def __init__(self, cells: Array, weight: Floats, oblique: ObliqueOptions) -> None:
+        self.oblique = oblique
+        self.weight = weight
+        shares = weight / weight.sum()
+        is_known = np.isfinite(cells)
+        self.missing_share = 1 - shares @ is_known
+        with np.errstate(all="ignore"):
+            # Differences from one of a column's values are exact under a large offset, and 0 if it is constant.
+            first_known = cells[is_known.argmax(axis=0), np.arange(cells.shape[1])]
+            pivot = np.nan_to_num(first_known).astype(np.float64)
+            # They are halved, and then brought to at most 1, so that neither they nor their squares overflow.
+            scaled = np.where(is_known, cells / 2 - pivot / 2, 0.0)
+            largest = np.abs(scaled).max(axis=0)
+            scaled /= largest
+            mean = shares @ scaled / (1 - self.missing_share)
+            centred = (scaled - mean) * is_known
+            deviation = np.sqrt(shares @ centred**2)
+            # The cells in standard units, (cell − centre) / spread.
+            self.units: Floats = np.where(deviation > 0, centred / deviation, 0.0)
+            self.centre = pivot + 2 * mean * largest
+            self.spread = 2 * deviation * largest
+        self.varying = np.flatnonzero((self.spread > 0) & np.isfinite(self.spread))
+        self.cells = np.where(is_known, cells, self.centre)
+
+    def formula(self, preference: Floats, start: Floats | None = None) -> Formula | None:
+        """`preference` is what each row gains by going right. `start` scores the rows as a first guess does.
+
+        None if no formula does better than a threshold on one column could.
+        """
+        if len(self.varying) == 0 or preference.min() >= 0 or preference.max() <= 0:
+            return None
+        # The sizes are the fit's weights, so they are scaled to add up to their effective sample size.
+        strength = np.abs(preference)
+        preference = preference * (strength.sum() / (strength**2 / self.weight).sum())
+        if start is None:
+            start = np.zeros(len(preference))
+        column, factor = self._candidate_terms(preference, start)
+        regularisation = self._regularisation(column, factor, effective_rows=np.abs(preference).sum())
+        fit = fit_logistic(self._features(column, factor), preference, start, regularisation)
+        coefficients = fit.coefficients[1:]  # the threshold will take the intercept's place
+        used = np.flatnonzero(coefficients)
+        if len(used) == 0 or not np.isfinite(fit.scores).all():
+            return None
+        fitted = StandardisedFormula(
+            column=column[used],
+            factor=factor[used],
+            coefficient=coefficients[used],
+            centre=self.centre,
+            spread=self.spread,
+        )
+        formula = shortened(fitted, self.cells, fit.scores, fit.curvature)
+        return formula if formula is not None and formula.extra_terms > 0 else None
+
+    def _features(self, column: Ints, factor: Ints) -> Floats:
+        """A column of ones, and then one for each term."""
+        features = np.ones((len(self.units), len(column) + 1))
+        terms = features[:, 1:]
+        terms[:] = self.units[:, column]
+        is_product = factor != NO_COLUMN
+        terms[:, is_product] *= self.units[:, factor[is_product]]
+        return features
+
+    def _regularisation(self, column: Ints, factor: Ints, effective_rows: float) -> Regularisation:
+        cap = self.oblique.max_terms
+        linear_penalty = term_penalty(len(self.varying)) if cap else UNCAPPED_TERM_PENALTY
+        is_product = factor != NO_COLUMN
+        penalties = np.where(is_product, 2 * linear_penalty, linear_penalty)
+        # A row that lacks one term has no sum at all, and gains nothing from the others.
+        has_two_columns = is_product & (factor != column)
+        missing_share = self.missing_share[column] + np.where(has_two_columns, self.missing_share[factor.clip(0)], 0.0)
+        penalties += missing_share * math.sqrt(effective_rows)
+        max_terms = min(cap or len(column), len(column))
+        # The fewer rows there are for each term, the stronger the ridge.
+        terms_per_row = max_terms / effective_rows
+        return Regularisation(
+            ridge=0.02 + terms_per_row * (4 + 60 * terms_per_row),
+            term_penalties=np.append(0.0, penalties),  # the intercept is free
+            max_terms=max_terms,
+        )
+
+    def _candidate_terms(self, preference: Floats, start: Floats) -> tuple[Ints, Ints]:
+        """The column and the factor of each term that the fit may use."""
+        cap = self.oblique.max_terms
+        max_columns = MAX_UNCAPPED_COLUMNS if cap is None else max(MAX_COLUMNS, 2 * cap)
+        columns = self.varying
+        if len(columns) <= max_columns and not self.oblique.is_quadratic:
+            return columns, np.full(len(columns), NO_COLUMN)
+        responses = self._screening_responses(preference, start)
+        units = self.units[:, columns]
+        correlation = np.abs(responses @ units).max(axis=0)
+        linear = _largest(correlation, max_columns)
+        if not self.oblique.is_quadratic:
+            return columns[linear], np.full(len(linear), NO_COLUMN)
+        first, second = _promising_products(units, responses, correlation)
+        linear = np.union1d(linear, [first, second])  # a product's centre is set by its columns' linear terms
+        column = columns[np.append(linear, first)]
+        factor = np.append(np.full(len(linear), NO_COLUMN), columns[second])
+        return column, factor
+
+    def _screening_responses(self, preference: Floats, start: Floats) -> Floats:
+        """The preferences, and what the first guess leaves of them, each centred and brought to a length of 1."""
+        strength = np.abs(preference)
+        residuals = preference - strength * np.tanh(start / 2)
+        responses: Floats = np.array([preference, residuals])
+        responses -= responses.sum(axis=1, keepdims=True) * (strength / strength.sum())
+        responses /= np.linalg.norm(responses / np.sqrt(self.weight), axis=1, keepdims=True) + 1e-300
+        return responses
+
+
+def _promising_products(units: Floats, responses: Floats, correlation: Floats) -> tuple[Ints, Ints]:
+    """The two columns of each. `correlation` is each column's own with the responses."""
+    square_correlation = np.abs(responses @ units**2).max(axis=0)
+    columns = _largest(correlation + square_correlation, MAX_MULTIPLIED_COLUMNS)
+    by_response = [np.abs((units[:, columns].T * response) @ units[:, columns]) for response in responses]
+    product_correlation = np.max(by_response, axis=0)
+    # A product is likelier to help where both of its columns do so alone.
+    alone = np.maximum(correlation[columns], product_correlation.diagonal())
+    first, second = np.triu_indices(len(columns))
+    promise = product_correlation[first, second] + np.minimum(alone[first], alone[second])
+    pairs = _largest(promise, MAX_PRODUCTS)
+    return columns[first[pairs]], columns[second[pairs]]
+
+
+def _largest(values: Floats, count: int) -> Ints:
+    """Their positions, in rising order. Single precision keeps rounding from breaking a tie."""
+    return np.sort(np.argsort(-values.astype(np.float32), kind="stable")[:count])

@@ -39,7 +39,7 @@ class _QuantileBins(NamedTuple):
     candidates: Ints  # the bins that could hide a sharp change: the start and end of each in the flattened entries
 
 
-class _Workspace(NamedTuple):
+class _BinningWorkspace(NamedTuple):
     """For one column at a time."""
 
     value_starts: Ints  # each distinct value's first entry, and then the end of the last value
@@ -59,7 +59,7 @@ def bin_sorted_columns(entries: Ints, targets: WeightedTargets, rule: BinningRul
         n_reserved=np.zeros(n_columns, np.int64),
         candidates=np.empty((n_columns * min(MAX_BINS, n_rows), 2), np.int64),
     )
-    workspace = _Workspace(
+    workspace = _BinningWorkspace(
         value_starts=np.empty(n_rows + 1, np.uint32),
         value_weights=np.empty(n_rows),
         tail_weights=np.empty(n_rows),
@@ -76,7 +76,7 @@ def bin_sorted_columns(entries: Ints, targets: WeightedTargets, rule: BinningRul
 
 @kernel
 def _place_quantile_edges(
-    entries: Ints, targets: WeightedTargets, rule: BinningRule, workspace: _Workspace, bins: _QuantileBins
+    entries: Ints, targets: WeightedTargets, rule: BinningRule, workspace: _BinningWorkspace, bins: _QuantileBins
 ) -> int:
     """Fill `bins`, and return the number of its candidates."""
     n_columns, n_rows = entries.shape

@@ -14,7 +14,7 @@ from boxwood.distributed.histograms.finishing import Finisher
 from boxwood.distributed.histograms.grower import SummedGrower
 from boxwood.distributed.histograms.sums import Question, Sums, Terms, sum_block
 from boxwood.errors import BoxwoodError
-from boxwood.growers.histogram.binned import can_be_binned
+from boxwood.growers.histogram.grower import can_use_histograms
 from boxwood.growers.parameters import TreeParameters
 from boxwood.pruning.cost_complexity import pruned_at
 from boxwood.runtime.arrays import Flags, Floats, Ints
@@ -34,7 +34,7 @@ class SpreadLearner:
         self, table: SpreadTable, outline: Sample, settings: TreeParameters, alpha: float, is_forest: bool
     ) -> None:
         self.table, self.settings, self.alpha = table, settings, alpha
-        survey, is_coarse = table.survey, is_forest and can_be_binned(outline, settings)
+        survey, is_coarse = table.survey, is_forest and can_use_histograms(outline, settings)
         agreement = later(agreed, table.sample(), shared(survey), table.n_rows, settings.max_bins, is_forest, is_coarse)
         schema, self.bins, self.screening = agreement.compute()
         self.outline = replace(outline, schema=schema)

@@ -14,8 +14,8 @@ from boxwood.data.sample import Sample
 from boxwood.ensemble.bags import Bags
 from boxwood.ensemble.projections import Projections, values_of, with_formulas
 from boxwood.growers.exact.cart import CartLearner
-from boxwood.growers.histogram.binned import BinnedGrower, can_be_binned
-from boxwood.growers.histogram.coding import for_kernels
+from boxwood.growers.histogram.grower import HistogramGrower, can_use_histograms
+from boxwood.growers.histogram.layout import lay_out
 from boxwood.growers.parameters import TreeParameters
 from boxwood.runtime.arrays import Ints
 from boxwood.runtime.progress import progress_watcher, watch_progress
@@ -40,7 +40,7 @@ def grow_forest(
     drawn = round((settings.max_features or sample.schema.width) * (1 + extra / sample.schema.width))
     slopes = None if settings.monotone is None else np.pad(settings.monotone, (0, extra))
     settings = replace(settings, oblique=None, max_features=drawn, monotone=slopes)
-    is_binned = can_be_binned(sample, settings)
+    is_binned = can_use_histograms(sample, settings)
     if not is_binned and not sample.is_worth_threads(criterion_named(settings.criterion).relative_work):
         threads = 1  # they would only queue for the interpreter
     grow = (_binned if is_binned else _exact)(sample, settings, threads, extra > 0)
@@ -87,21 +87,22 @@ def _binned(sample: Sample, settings: TreeParameters, threads: int, has_sums: bo
     max_bins = settings.max_bins or 0
     if isinstance(sample.table, np.ndarray):
         binned, edges = bin_table(sample.table, targets, max_bins, threads)
-        plain = None if has_sums else for_kernels(binned)
+        plain = None if has_sums else lay_out(binned)
     else:
         sparse, edges = bin_sparse_table(sample.table, max_bins)
-        plain = for_kernels(sparse)
+        plain = lay_out(sparse)
     columns = np.asfortranarray(sample.table) if has_sums else sample.table
-    growers: dict[int, BinnedGrower] = {}
+    growers: dict[int, HistogramGrower] = {}
 
     def grow(worker: int, bag: Sample, formulas: list[Formula], seed: int) -> Tree:
+        table, table_edges = plain, edges
+        if table is None:
+            sums, sum_edges = bin_table(values_of(formulas, columns), targets, max_bins, 1)
+            table = lay_out(binned.with_columns(sums))
+            table_edges = edges.with_columns(sum_edges)
         if worker not in growers:
-            growers[worker] = BinnedGrower(sample, settings)
-        if plain is not None:
-            return growers[worker].grow(plain, edges, bag, seed)
-        sums, sum_edges = bin_table(values_of(formulas, columns), targets, max_bins, 1)
-        table = for_kernels(binned.with_columns(sums))
-        return growers[worker].grow(table, edges.with_columns(sum_edges), _widened(bag, len(table.columns)), seed)
+            growers[worker] = HistogramGrower(sample, settings, table)
+        return growers[worker].grow(table, table_edges, _widened(bag, len(table.columns)), seed)
 
     return grow
 

@@ -11,8 +11,8 @@ from boxwood.binning.table import BinEdges
 from boxwood.data.sample import Sample
 from boxwood.distributed.histograms.blocks import Block, Choice, Routes, grouped_rows
 from boxwood.growers.exact.cart import CartLearner, SubtreeContext
-from boxwood.growers.histogram.binned import BinnedGrower
-from boxwood.growers.histogram.coding import for_kernels
+from boxwood.growers.histogram.grower import HistogramGrower
+from boxwood.growers.histogram.layout import lay_out
 from boxwood.growers.parameters import TreeParameters
 from boxwood.runtime.arrays import Array, Floats, Ints, Record
 from boxwood.splitting.screening import Screening
@@ -70,8 +70,8 @@ class Finisher(NamedTuple):
         )
         sample = replace(self.outline, table=None, target=rows.target[:, None], weight=rows.weight)
         if self.forest_edges is not None:
-            table = for_kernels(self.bins.binned_table(rows.codes))
-            return BinnedGrower(sample, settings).grow(table, self.forest_edges, sample, int(node["seed"]))
+            table = lay_out(self.bins.binned_table(rows.codes))
+            return HistogramGrower(sample, settings, table).grow(table, self.forest_edges, sample, int(node["seed"]))
         bounds = float(node["lower"]) * self.value_unit, float(node["upper"]) * self.value_unit
         origin = SubtreeContext(self.ranks, int(node["seed"]), bounds, self.bins.merged_edges(), self.screening)
         return CartLearner(

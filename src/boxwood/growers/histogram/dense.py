@@ -1,160 +1,167 @@
-"""A table of bin codes with a byte for every cell: counting a node's rows by bin, and dividing them."""
+"""A dense binned table as the kernels read it, and filling a node's histograms from it."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.growers.histogram.histograms import mark_code, rank_line, rank_of
-from boxwood.growers.histogram.records import Bench
+from boxwood.growers.histogram.bit_masks import allocate_marked_bins, first_mask_word, mark_code, position_of_code
+from boxwood.growers.histogram.partition import partition_by_code
+from boxwood.growers.histogram.records import MASK_WORDS, HistogramBatch, HistogramWorkspace
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.bits import copy_eight
 from boxwood.runtime.compiling import inlined, with_methods
 
-# A node's codes are copied together when it has under one in this many of the rows that they lie among,
+# A node's codes are copied side by side when it has under one in this many of the rows that they lie among,
+COPY_RATIO = 6
 # unless those fit in the cache anyway.
-SPARSEST, CACHED_BYTES = 6, 1 << 17
+CACHED_BYTES = 1 << 17
+PADDING = 8  # rows are copied eight bytes at a time
+# One pass over the rows fills this many histograms, unrolled. That is over twice as fast as a loop over any number.
+LANES = 4
 
 
 @with_methods
-class DenseCodes(NamedTuple):
-    """A column's code for a row is at `offset` + row × `row_stride`. Where it has missing values, they are 0."""
+class DenseLayout(NamedTuple):
+    """A column's code for a row is at its `offset` + row × `row_stride`."""
 
     codes: Ints
     row_stride: np.uint64
-    columns: Array
-    near: Ints  # one thread's copies of some rows' codes, side by side
+    columns: Array  # of `BINNED_COLUMN`
+    copies: Ints  # the codes of some nodes' rows, used as a stack
 
-    def with_room(self, n_rows: int) -> "DenseCodes":
-        """For one tree."""
-        return self._replace(near=np.empty((n_rows // (SPARSEST - 1) + 1) * int(self.row_stride) + 8, np.uint8))
+    def with_workspace(self, n_rows: int) -> "DenseLayout":
+        """For one tree. Each copy is at most 1 / `COPY_RATIO` of the one before, and this is the sum of that series."""
+        copied_rows = n_rows // (COPY_RATIO - 1) + 1
+        return self._replace(copies=np.empty(copied_rows * int(self.row_stride) + PADDING, np.uint8))
 
-    def for_node(self, items: Array, pending: Record) -> "DenseCodes":
-        table = DenseCodes(self.near if pending.near_end else self.codes, self.row_stride, self.columns, self.near)
-        is_spread = self.row_stride > 1 and pending.near_rows * np.int64(self.row_stride) > CACHED_BYTES
-        if is_spread and 4 < len(items) < pending.near_rows // SPARSEST:
-            _gather(table, items, self.near, pending.near_end)
-            pending.near_end, pending.near_rows = pending.near_end + len(items), len(items)
-            return DenseCodes(self.near, self.row_stride, self.columns, self.near)
-        return table
+    def for_node(self, rows: Array, pending: Record) -> "DenseLayout":
+        """The table that the node's row numbers refer to. They change if its codes are now copied."""
+        codes = self.copies if pending.copy_end else self.codes
+        exceeds_cache = self.row_stride > 1 and pending.n_table_rows * np.int64(self.row_stride) > CACHED_BYTES
+        if exceeds_cache and 4 < len(rows) < pending.n_table_rows // COPY_RATIO:
+            _copy_rows(codes, self.row_stride, rows, self.copies, pending.copy_end)
+            pending.copy_end += len(rows)
+            pending.n_table_rows = len(rows)
+            codes = self.copies
+        return DenseLayout(codes=codes, row_stride=self.row_stride, columns=self.columns, copies=self.copies)
 
-    def wants_ranks(self, n_cells: int, n_rows: int, n_lines: int, stride: int) -> bool:
-        return n_cells > (n_rows + 2) * n_lines * stride
+    def should_compress(self, n_cells: int, n_rows: int, cells_per_row: int) -> bool:
+        """Whether the histograms have more bins than the node has rows, on average."""
+        return n_cells > (n_rows + 2) * cells_per_row
 
-    def count_lines(
-        self, tally: Any, bench: Bench, items: Array, place: int, n_lines: Any, by_rank: Any, stride: Any, now: Record
-    ) -> Any:
-        """Four lines at a time, which is over twice as fast as a loop over any number. Returns the cells used."""
-        for spare in range(3):  # their codes are read, but not counted
-            bench.line_offset[n_lines + np.uint64(spare)] = bench.line_offset[0]
-        if by_rank:
-            _rank_codes(self, bench, items, n_lines, stride)
-        for quartet in range((n_lines + np.uint64(3)) >> np.uint64(2)):
-            line = np.uint64(4) * quartet
-            lanes = np.int64(n_lines - line)
-            if stride == 2 and by_rank:  # as constants, they make for much shorter code
-                _count_four(self, tally, bench, items, line, lanes, True, np.uint64(2), now)
-            elif stride == 2:
-                _count_four(self, tally, bench, items, line, lanes, False, np.uint64(2), now)
-            elif by_rank:
-                _count_four(self, tally, bench, items, line, lanes, True, stride, now)
-            else:
-                _count_four(self, tally, bench, items, line, lanes, False, stride, now)
-        return bench.line_start[n_lines]
+    def fill_histograms(
+        self, statistics: Any, workspace: HistogramWorkspace, batch: HistogramBatch, rows: Array, node: Record
+    ) -> None:
+        for spare in range(LANES - 1):  # spare lanes read valid codes, and add nothing
+            workspace.offsets[batch.n_columns + np.uint64(spare)] = workspace.offsets[0]
+        if batch.is_compressed:
+            _mark_codes(self, workspace, batch, rows)
+        # The branches do the same. Each has constants in place of the batch's fields, and compiles to a shorter loop.
+        if batch.stride == 2 and batch.is_compressed:
+            _fill(self, statistics, workspace, _as_constants(batch, np.uint64(2), False, True), rows, node)
+        elif batch.stride == 2:
+            _fill(self, statistics, workspace, _as_constants(batch, np.uint64(2), False, False), rows, node)
+        elif batch.is_compressed:
+            _fill(self, statistics, workspace, _as_constants(batch, batch.stride, batch.counts_rows, True), rows, node)
+        else:
+            _fill(self, statistics, workspace, _as_constants(batch, batch.stride, batch.counts_rows, False), rows, node)
 
-    def part_rows(self, items: Array, dealt: Array, now: Record) -> int:
-        return deal(self.codes, self.row_stride, self.columns[now.column].offset, items, dealt, now)
+    def partition(self, rows: Array, divided: Array, node: Record) -> Any:
+        return partition_by_code(self.codes[self.columns[node.column].offset :], self.row_stride, rows, divided, node)
+
+
+@inlined
+def _as_constants(batch: HistogramBatch, stride: Any, counts_rows: Any, is_compressed: Any) -> HistogramBatch:
+    return HistogramBatch(
+        n_columns=batch.n_columns, stride=stride, counts_rows=bool(counts_rows), is_compressed=bool(is_compressed)
+    )
+
+
+@inlined
+def _n_passes(batch: HistogramBatch) -> Any:
+    return (batch.n_columns + np.uint64(LANES - 1)) // np.uint64(LANES)
 
 
 @inlined
 def _four(values: Ints, first: Any) -> tuple[Any, Any, Any, Any]:
+    """As a tuple, which stays in registers."""
     return values[first], values[first + np.uint64(1)], values[first + np.uint64(2)], values[first + np.uint64(3)]
 
 
 @inlined
-def _four_codes(table: DenseCodes, row: Any, offsets: tuple[Any, Any, Any, Any]) -> tuple[Any, Any, Any, Any]:
-    at, codes = row * table.row_stride, table.codes
-    return codes[at + offsets[0]], codes[at + offsets[1]], codes[at + offsets[2]], codes[at + offsets[3]]
+def _four_codes(table: DenseLayout, row: Any, offsets: tuple[Any, Any, Any, Any]) -> tuple[Any, Any, Any, Any]:
+    codes = table.codes
+    start = row * table.row_stride
+    return codes[start + offsets[0]], codes[start + offsets[1]], codes[start + offsets[2]], codes[start + offsets[3]]
 
 
 @inlined
-def _count_four(
-    table: DenseCodes,
-    tally: Any,
-    bench: Bench,
-    items: Array,
-    line: Any,
-    lanes: Any,
-    by_rank: Any,
-    stride: Any,
-    now: Record,
+def _fill(
+    table: DenseLayout, statistics: Any, workspace: HistogramWorkspace, batch: HistogramBatch, rows: Array, node: Record
 ) -> None:
-    """Or only the first `lanes` of the four."""
-    offsets, starts = _four(bench.line_offset, line), _four(bench.line_start, line)
-    masks, ranks = bench.masks[np.uint64(4) * line :], bench.ranks[np.uint64(4) * line :]
-    cells, centre, shift, counts_rows = bench.cells, now.centre, now.shift, stride > max(now.width, 2)
-    for index in range(len(items)):
-        codes, weight = _four_codes(table, items[index].row, offsets), items[index].weight
-        slot, amount = tally.entry_for(items[index], centre, shift)
-        if by_rank:
-            codes = (
-                rank_of(masks, ranks, 0, codes[0]),
-                rank_of(masks, ranks, 4, codes[1]),
-                rank_of(masks, ranks, 8, codes[2]),
-                rank_of(masks, ranks, 12, codes[3]),
+    cells = workspace.cells
+    stride = batch.stride
+    pivot, mean_offset = node.pivot, node.mean_offset
+    for pass_number in range(_n_passes(batch)):
+        first = np.uint64(LANES) * pass_number
+        n_lanes = np.int64(batch.n_columns - first)
+        offsets = _four(workspace.offsets, first)
+        starts = _four(workspace.starts, first)
+        masks = workspace.masks[first_mask_word(first) :]
+        bins_before = workspace.bins_before[first_mask_word(first) :]
+        for index in range(len(rows)):
+            positions = _four_codes(table, rows[index].row, offsets)
+            weight = rows[index].weight
+            slot, amount = statistics.contribution(rows[index], pivot, mean_offset)
+            if batch.is_compressed:
+                positions = (
+                    position_of_code(masks, bins_before, 0, positions[0]),
+                    position_of_code(masks, bins_before, MASK_WORDS, positions[1]),
+                    position_of_code(masks, bins_before, 2 * MASK_WORDS, positions[2]),
+                    position_of_code(masks, bins_before, 3 * MASK_WORDS, positions[3]),
+                )
+            first_cells = (
+                starts[0] + positions[0] * stride,
+                starts[1] + positions[1] * stride,
+                starts[2] + positions[2] * stride,
+                starts[3] + positions[3] * stride,
             )
-        firsts = (
-            starts[0] + codes[0] * stride,
-            starts[1] + codes[1] * stride,
-            starts[2] + codes[2] * stride,
-            starts[3] + codes[3] * stride,
-        )
-        tally.enter(cells, firsts[0], slot, amount, weight)
-        if lanes > 1:
-            tally.enter(cells, firsts[1], slot, amount, weight)
-        if lanes > 2:
-            tally.enter(cells, firsts[2], slot, amount, weight)
-        if lanes > 3:
-            tally.enter(cells, firsts[3], slot, amount, weight)
-        if counts_rows:
-            for lane in range(4):
-                if lane < lanes:
-                    cells[firsts[lane] + stride - np.uint64(1)] += 1.0
+            statistics.add_to_bin(cells, first_cells[0], slot, amount, weight)
+            if n_lanes > 1:
+                statistics.add_to_bin(cells, first_cells[1], slot, amount, weight)
+            if n_lanes > 2:
+                statistics.add_to_bin(cells, first_cells[2], slot, amount, weight)
+            if n_lanes > 3:
+                statistics.add_to_bin(cells, first_cells[3], slot, amount, weight)
+            if batch.counts_rows:
+                for lane in range(LANES):
+                    if lane < n_lanes:
+                        cells[first_cells[lane] + stride - np.uint64(1)] += 1.0
 
 
 @inlined
-def _rank_codes(table: DenseCodes, bench: Bench, items: Array, n_lines: Any, stride: Any) -> None:
-    for quartet in range((n_lines + np.uint64(3)) >> np.uint64(2)):
-        first = np.uint64(4) * quartet
-        offsets, masks = _four(bench.line_offset, first), bench.masks[np.uint64(4) * first :]
-        for word in range(16):
+def _mark_codes(table: DenseLayout, workspace: HistogramWorkspace, batch: HistogramBatch, rows: Array) -> None:
+    for pass_number in range(_n_passes(batch)):
+        first = np.uint64(LANES) * pass_number
+        offsets = _four(workspace.offsets, first)
+        masks = workspace.masks[first_mask_word(first) :]
+        for word in range(LANES * MASK_WORDS):
             masks[word] = 0
-        for index in range(len(items)):
-            codes = _four_codes(table, items[index].row, offsets)
-            for lane in range(4):
-                mark_code(masks, 4 * lane, codes[lane])
-        for lane in range(4):
-            rank_line(bench, first + np.uint64(lane), stride)
+        for index in range(len(rows)):
+            codes = _four_codes(table, rows[index].row, offsets)
+            for lane in range(LANES):
+                mark_code(masks, MASK_WORDS * lane, codes[lane])
+        for lane in range(LANES):
+            allocate_marked_bins(workspace, first + np.uint64(lane), batch.stride)
 
 
 @inlined
-def _gather(table: DenseCodes, items: Array, near: Ints, first_row: int) -> None:
-    """Copy the rows' codes, and renumber the rows to match. Both tables have eight bytes to spare."""
-    for index in range(len(items)):
-        source, target = items[index].row * table.row_stride, np.uint64(first_row + index) * table.row_stride
-        for word in range((table.row_stride + np.uint64(7)) >> np.uint64(3)):
-            copy_eight(table.codes, source + np.uint64(8) * word, near, target + np.uint64(8) * word)
-        items[index].row = first_row + index
-
-
-@inlined
-def deal(codes: Ints, row_stride: Any, offset: Any, items: Array, dealt: Array, now: Record) -> int:
-    """Left rows fill `dealt` from its start, and right ones from its end. Returns the number on the left."""
-    # If missing values are to go right, taking 1 from every code makes theirs the highest.
-    wrap = np.uint8(now.missing_child == 1)
-    last_left, left, right = np.uint8(now.low - wrap), np.uint64(0), np.uint64(len(items) - 1)
-    for index in range(len(items)):
-        goes_right = np.uint64(np.uint8(codes[items[index].row * row_stride + offset] - wrap) > last_left)
-        moved, item = dealt[right if goes_right else left], items[index]
-        moved.row, moved.target, moved.weight = item.row, item.target, item.weight  # quicker than the whole record
-        left, right = left + np.uint64(1) - goes_right, right - goes_right
-    return np.int64(left)  # type: ignore[return-value]
+def _copy_rows(codes: Ints, row_stride: Any, rows: Array, copies: Ints, first_row: int) -> None:
+    """Copy the rows' codes, and renumber the rows to match."""
+    n_words = (row_stride + np.uint64(7)) >> np.uint64(3)
+    for index in range(len(rows)):
+        source = rows[index].row * row_stride
+        destination = np.uint64(first_row + index) * row_stride
+        for word in range(n_words):
+            copy_eight(codes, source + np.uint64(8) * word, copies, destination + np.uint64(8) * word)
+        rows[index].row = first_row + index

@@ -78,7 +78,8 @@ def in_order(
     client: Any, work: Callable[[Any], Any], tasks: Iterable[tuple[Label, Any]]
 ) -> Iterator[tuple[Label, Any]]:
     """Each label with the result for its argument. Only a few are in flight, so that a stream stays one."""
-    held, most = client.submit(lambda own: own, work, pure=False), sum(client.nthreads().values()) + 1
+    held = client.submit(lambda own: own, work, pure=False)
+    most = sum(client.nthreads().values()) + 1
     flying: deque[tuple[Label, Any]] = deque()
     for label, argument in tasks:
         flying.append((label, client.submit(operator.call, held, argument, pure=False)))

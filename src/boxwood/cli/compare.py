@@ -47,7 +47,8 @@ def compare(
     n_used = min(n_given, rows or default_rows)
     if n_used < n_given:
         chosen = np.sort(np.random.RandomState(0).permutation(n_given)[:n_used])
-        X, y = X[chosen], y[chosen]
+        X = X[chosen]
+        y = y[chosen]
     models = models_to_compare(task == Task.CLASSIFICATION, fewest_in_leaf(n_used))
     with announcing_compilation(), progress("Comparing", len(models) * folds_to_score(n_used)) as step:
         results = [found for name, model in models.items() if (found := score_model(name, model, X, y, step))]

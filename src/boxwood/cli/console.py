@@ -87,7 +87,8 @@ def progress(label: str, steps: int) -> Iterator[Callable[[], None]]:
     from boxwood.runtime.progress import watch_progress
 
     is_terminal = sys.stderr.isatty()
-    done, due = 0, time.monotonic() + (QUIET_SECONDS if is_terminal else LOG_SECONDS)
+    done = 0
+    due = time.monotonic() + (QUIET_SECONDS if is_terminal else LOG_SECONDS)
 
     def show(share: float) -> None:
         nonlocal due

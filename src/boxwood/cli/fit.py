@@ -122,7 +122,8 @@ def _fitted(estimator: Any, problem: Problem, frame: Any, force_root: str | None
 
         with progress("Fitting and scoring", 2) as step:
             return estimator, fit_and_score(estimator, frame, problem, step)
-    X, y = problem.X, problem.y
+    X = problem.X
+    y = problem.y
     check_room(len(X) * (X.width * BYTES_PER_CELL + BYTES_PER_ROW), "Fitting")
     edit = root_forcer(force_root, X, y) if force_root else lambda fitted, _: fitted
     with progress("Fitting and scoring", folds_to_score(len(X)) + 1) as step:

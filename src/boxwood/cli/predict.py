@@ -57,10 +57,14 @@ class _Predictions:
     """Each part of a file with its predictions; and then one notice for the unseen categories of them all."""
 
     def __init__(self, estimator: Any, files: Iterable["TableFile"], client: Any) -> None:
-        self.estimator, self.files, self.client, self.n_rows = estimator, files, client, 0
+        self.estimator = estimator
+        self.files = files
+        self.client = client
+        self.n_rows = 0
 
     def __iter__(self) -> Iterator["pl.DataFrame"]:
-        predict, parts = self.estimator.predict, self._encoded()
+        predict = self.estimator.predict
+        parts = self._encoded()
         done = in_order(self.client, predict, parts) if self.client else ((file, predict(rows)) for file, rows in parts)
         for file, answers in done:
             self.n_rows += len(answers)

@@ -53,7 +53,8 @@ class TreeModel(Model):
         return self.adopt(self.grow(sample, table.shape[0]), sample.schema, classes)
 
     def grow(self, sample: Sample, n_rows: int) -> Tree:
-        threads, pruning = self.threads_for(sample), self._pruning(sample)
+        threads = self.threads_for(sample)
+        pruning = self._pruning(sample)
         learner = self.learner(sample, n_rows, threads, reusable=pruning.method == "cost_complexity")
         return pruning.grow(learner, sample, threads)
 
@@ -83,7 +84,8 @@ class TreeModel(Model):
 
     def adopt(self, tree: Tree, schema: Schema, classes: list[Array]) -> Self:
         """Take on a fitted state, whether it was grown, edited or read from a file."""
-        self.tree_, self.is_edited_ = guarded(tree, schema), False
+        self.tree_ = guarded(tree, schema)
+        self.is_edited_ = False
         return self._know(schema, classes, tree.n_outputs)
 
     def stored(self) -> tuple[list[Tree], dict[str, Array]]:

@@ -59,7 +59,9 @@ def prune(
         check_value(name, value, PARAMETERS["pruning_rule" if name == "rule" else name], "prune")
         if method != METHOD_OF_OPTION[name]:
             raise BoxwoodError(f"{name} applies to method={METHOD_OF_OPTION[name]!r}, not {method!r}. Leave it out.")
-    sample, learner, threads = None, None, 1
+    sample = None
+    learner = None
+    threads = 1
     if method in ("cost_complexity", "reduced_error") or (method == "pessimistic" and sample_weight is not None):
         if X is None or y is None:
             raise BoxwoodError(f"prune needs X and y for method={method!r}.")

@@ -129,7 +129,8 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
 
     def _check_sample(self, sample: Sample, y: Any) -> None:
         """Refuse what this estimator cannot learn from."""
-        name, outputs = type(self).__name__, sample.target.shape[1]
+        name = type(self).__name__
+        outputs = sample.target.shape[1]
         self._check_layout(sample.table)
         if outputs > 1 and not self._takes_several_outputs:
             raise BoxwoodError(f"{name} predicts one output, but y has {outputs} columns.")
@@ -180,7 +181,9 @@ class Model(MultiOutputMixin, BaseEstimator, ABC):  # type: ignore[misc]
         return labels.index(plain_value(label))
 
     def _know(self, schema: Schema, classes: list[Array], n_outputs: int) -> Self:
-        self.schema_, self.n_features_in_, self.n_outputs_ = schema, schema.width, n_outputs
+        self.schema_ = schema
+        self.n_features_in_ = schema.width
+        self.n_outputs_ = n_outputs
         if schema.names is not None and all(type(name) is str for name in schema.names):
             self.feature_names_in_ = np.array(schema.names, object)
         else:
@@ -214,7 +217,8 @@ class Classifier(PairedScoreMixin, ClassifierMixin, Model):  # type: ignore[misc
     ) -> tuple[Sample, list[Array]]:
         labels, classes = encode_labels(target_columns(y, table.shape[0]))
         if is_fitted:
-            labels, classes = match_labels(labels, classes, self.classes_by_output()), self.classes_by_output()
+            labels = match_labels(labels, classes, self.classes_by_output())
+            classes = self.classes_by_output()
         n_classes = np.array([len(known) for known in classes], np.intp)
         emphasis = self._class_weights(labels, classes, weight)
         return Sample(table, schema, labels, weight, n_classes, emphasis, cost_matrix(self.costs, classes)), classes

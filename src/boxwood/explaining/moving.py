@@ -38,8 +38,10 @@ class Mover:
     """The model keeps no training rows, so what a column is like is read from its thresholds."""
 
     def __init__(self, tree: Tree, schema: Schema, locked: set[int]) -> None:
-        self.schema, self.locked, self.scale = schema, locked, np.ones(schema.width)
-        self.whole: set[int] = set()
+        self.schema = schema
+        self.locked = locked
+        self.scale = np.ones(schema.width)  # by column: a change of this much has a size of 1
+        self.whole: set[int] = set()  # the columns that seem to hold whole numbers
         for column in tree.used_columns.tolist():
             cuts = _thresholds_on(tree, column)
             if len(set(cuts)) > 1:
@@ -54,10 +56,10 @@ class Mover:
 
     def size(self, old: Floats, new: Floats) -> float:
         def of_column(index: int) -> float:
-            is_measured = self.schema.column(index).kind in (*NUMERIC, *TEMPORAL, *IN_SECONDS) and not math.isnan(
-                old[index]
-            )
-            return float(abs(new[index] - old[index]) / self.scale[index]) if is_measured else 1.0
+            is_measured = self.schema.column(index).kind in (*NUMERIC, *TEMPORAL, *IN_SECONDS)
+            if not is_measured or math.isnan(old[index]):
+                return 1.0
+            return float(abs(new[index] - old[index]) / self.scale[index])
 
         return sum(map(of_column, changed_columns(old, new)))
 
@@ -80,19 +82,24 @@ class Mover:
         return next((code for code in codes if (code in test.codes) != test.missing), math.nan)
 
     def _nearest(self, test: Within, value: float) -> float:
+        """The roundest value just inside the test's limits, or NaN if there is none."""
         assert isinstance(test.subject, int)
-        if test.is_only_missing or (test.above is None and test.up_to is None):
-            return math.nan if test.is_only_missing else 0.0
+        kind = self.schema.column(test.subject).kind
+        if test.is_only_missing:
+            return math.nan
+        if test.above is None and test.up_to is None:
+            return 0.0
         rises = test.above is not None and not value > test.above
         edge = test.above if rises else test.up_to
         assert edge is not None
         is_whole = test.subject in self.whole and (math.isnan(value) or value % 1 == 0)
-        step = STEPS.get(self.schema.column(test.subject).kind, 1.0 if is_whole else None)
-        if self.schema.column(test.subject).kind in IN_SECONDS and edge % 60 == 0:
+        step = STEPS.get(kind, 1.0 if is_whole else None)
+        if kind in IN_SECONDS and edge % 60 == 0:
             step = 60.0
-        options = [(math.floor(edge / step) + rises) * step] if step else []
-        if self.schema.column(test.subject).kind == ColumnKind.MONTH:
-            month = months_of(np.array([edge]))[0] + int(rises)
+        steps_past_edge = 1 if rises else 0
+        options = [(math.floor(edge / step) + steps_past_edge) * step] if step else []
+        if kind == ColumnKind.MONTH:
+            month = months_of(np.array([edge]))[0] + steps_past_edge
             options = [float(month.astype("M8[us]").astype(np.int64))]
         if rises:  # one more in the digit after the threshold's last, or as little as stays inside
             exact = Decimal(repr(edge))

@@ -77,7 +77,9 @@ class Rules(Sequence[Rule]):
         return self._with_notes([f"{place}. {rule}" for place, rule in enumerate(self, 1)])
 
     def _with_notes(self, lines: list[str]) -> str:
-        return "\n".join([*lines, *[""] * bool(self.notes), *self.notes]) + "\n"
+        if self.notes:
+            lines = [*lines, "", *self.notes]
+        return "\n".join(lines) + "\n"
 
     __repr__ = to_text = __str__
 
@@ -99,7 +101,8 @@ class Rules(Sequence[Rule]):
     def apply(self, X: Any) -> Ints:
         """Each row's rule, as a place in this list; -1 if it has none."""
         table = self.model.dense_table(X)
-        places, rows = np.full(len(table), -1), np.arange(len(table))
+        places = np.full(len(table), -1)
+        rows = np.arange(len(table))
         for place, rule in enumerate(self):
             left = rows
             for test in rule.tests:
@@ -111,7 +114,8 @@ class Rules(Sequence[Rule]):
     def predict(self, X: Any) -> Array:
         """A row without a rule gets the model's own prediction."""
         table = Encoded(self.model.dense_table(X))
-        places, answers = self.apply(table), self.model.predict(table)
+        places = self.apply(table)
+        answers = self.model.predict(table)
         outcomes = np.array([rule.prediction for rule in self], answers.dtype)
         answers[places >= 0] = outcomes[places[places >= 0]]
         return answers  # type: ignore[no-any-return]
@@ -145,7 +149,8 @@ class Rules(Sequence[Rule]):
 
 def rules(model: Any, X: Any = None, y: Any = None, *, simplify: bool = False) -> Rules:
     """A rule per leaf. `simplify` makes a shorter, ordered list for a classifier, and needs rows to judge it by."""
-    tree, labels = fitted_tree(model), model.plain_labels()
+    tree = fitted_tree(model)
+    labels = model.plain_labels()
     if tree.n_outputs > 1:
         raise BoxwoodError(f"A rule has one outcome, and this model has {tree.n_outputs} outputs.")
     if simplify and (not labels or X is None or y is None):
@@ -186,7 +191,8 @@ def _notes(tree: Tree, schema: Schema) -> Iterator[str]:
 
 def _simplified_rules(model: Any, X: Any, y: Any, worded: Callable[[Test], str]) -> Rules:
     table = Encoded(model.dense_table(X))
-    truth, labels = model.sample_for(table, y, None)[0].target[:, 0], model.plain_labels()
+    truth = model.sample_for(table, y, None)[0].target[:, 0]
+    labels = model.plain_labels()
     kept = simplified(paths_to_leaves(model.tree_), model.tree_, table.table, truth)
     overall = np.bincount(truth, minlength=len(labels)).astype(np.float64)
     items = tuple(

@@ -53,7 +53,8 @@ def read_container(path: str | os.PathLike[str]) -> bytes:
         header = file.read(HEADER.size)
         if not header or not MAGIC.startswith(header[: len(MAGIC)]):
             raise ModelFileError(f"{path} is not a Boxwood model file.")
-        digest, packed = file.read(DIGEST_SIZE), file.read()
+        digest = file.read(DIGEST_SIZE)
+        packed = file.read()
     cut_short = ModelFileError(f"{path} is cut short. Copy the model again, or fit it again.")
     if len(digest) < DIGEST_SIZE:
         raise cut_short

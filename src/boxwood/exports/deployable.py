@@ -54,7 +54,8 @@ def deployable(model: Any, target: str) -> Deployable:
     trees = trees_of(model)
     if model.n_outputs_ > 1:
         raise BoxwoodError(f"The {target} export holds one output, and this model has {model.n_outputs_}.")
-    classes, labels = model.classes_by_output(), model.plain_labels()
+    classes = model.classes_by_output()
+    labels = model.plain_labels()
     costs = cost_matrix(model.costs, classes) if classes and len(trees) > 1 else trees[0].costs
     merits = np.eye(len(labels)) if costs is None else -costs / (costs.max() or 1.0)
     return Deployable(trees, model.schema_, labels, merits)

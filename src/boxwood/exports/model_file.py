@@ -118,7 +118,8 @@ def _restore(stored: StoredModel) -> Model:
         raise ValueError(f"it holds a {stored.estimator}, which this version does not have. Upgrade Boxwood.")
     model = ESTIMATORS[stored.estimator](**{key: unpack_value(value) for key, value in stored.parameters.items()})
     model.check_parameters()
-    schema, classes = _restore_schema(stored.schema), unpack_value(stored.classes)
+    schema = _restore_schema(stored.schema)
+    classes = unpack_value(stored.classes)
     trees = map_tasks(lambda _, arrays: _restore_tree(arrays, schema), stored.trees, thread_count(None))
     shapes = [getattr(known, "shape", ()) for known in classes]
     if isinstance(model, Classifier) != bool(classes) or any(len(shape) != 1 or shape == (0,) for shape in shapes):

@@ -23,7 +23,8 @@ class Graph:
     """Tensors are known by name. Each of those here has one row per row, and one column."""
 
     def __init__(self, schema: Schema) -> None:
-        self.schema, self.is_matrix = schema, schema.names is None and not schema.others
+        self.schema = schema
+        self.is_matrix = schema.names is None and not schema.others
         self.nodes: list[Any] = []
         self.constants: list[Any] = []
         self.known: dict[Any, str] = {}

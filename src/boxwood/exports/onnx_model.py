@@ -38,7 +38,8 @@ def export_onnx(model: Any) -> Any:
         scores = graph.apply(
             "MatMul", graph.apply("Identity", means, output="probabilities"), graph.constant(found.merits * TIE_SCALE)
         )
-        best, kind = graph.apply("ArgMax", graph.apply("Round", scores), axis=1, keepdims=0), labels.dtype
+        best = graph.apply("ArgMax", graph.apply("Round", scores), axis=1, keepdims=0)
+        kind = labels.dtype
         graph.apply("Gather", graph.constant(labels, kind), best, output="prediction")
     else:
         graph.apply("Reshape", means, graph.constant([-1], np.int64), output="prediction")

@@ -51,13 +51,16 @@ class _Ensemble:
     def _write(
         self, tree: Tree, tensor: str, first: int, targets: list[int], owner: int, pending: list[Any], ends: list[int]
     ) -> None:
-        split, missing_left = first + len(targets) // 2 - 0.5, False
+        split = first + len(targets) // 2 - 0.5
+        missing_left = False
         if len(targets) == 1:
             [owner], first = targets, 0
             if tree.kind[owner] in (Kind.THRESHOLD, Kind.FORMULA) and tree.missing_child[owner] != STAY:
                 subject = tests_at(tree, owner)[0][1].subject
-                tensor, targets = self.graph.operand(subject), [int(tree.first_child[owner]) + side for side in (0, 1)]
-                split, missing_left = tree.threshold[owner], tree.missing_child[owner] == 0
+                tensor = self.graph.operand(subject)
+                targets = [int(tree.first_child[owner]) + side for side in (0, 1)]
+                split = tree.threshold[owner]
+                missing_left = tree.missing_child[owner] == 0
             else:
                 tensor, targets = self.graph.branch(tree, owner)
                 split = len(targets) // 2 - 0.5
@@ -99,9 +102,11 @@ class _Ensemble:
 
 def blended(graph: Graph, model: Deployable, tree: Tree) -> str:
     """Each node gets the part of the row that reaches its parent, times 0, 1 or its share."""
-    shares, values = blend_shares(tree), model.values(tree)
+    shares = blend_shares(tree)
+    values = model.values(tree)
     is_missing = graph.apply("Cast", graph.apply("IsNaN", graph.any_column()), to=TensorProto.INT64)
-    parts, ends = {0: graph.apply("Gather", graph.constant([1, 1]), is_missing)}, []
+    parts = {0: graph.apply("Gather", graph.constant([1, 1]), is_missing)}
+    ends = []
     for node in range(tree.node_count):
         if not tree.n_children[node]:
             ends.append((node, parts[node]))

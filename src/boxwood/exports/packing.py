@@ -58,7 +58,8 @@ def pack_array(array: Array, dtype: Any = None) -> PackedArray:
 
 
 def _narrowed(values: Array) -> Array:
-    low, high = values.min().item(), values.max().item()
+    low = values.min().item()
+    high = values.max().item()
     for narrow, (least, most) in _NARROW_RANGES.items():
         if narrow.itemsize < values.itemsize and least <= low and high <= most:
             narrowed = values.astype(narrow)

@@ -29,13 +29,15 @@ def _variable(name: Any, column: int) -> str:
 
 class _PythonWriter:
     def __init__(self, model: Deployable) -> None:
-        self.model, schema = model, model.schema
+        self.model = model
+        schema = model.schema
         self.names = {column: _variable(schema.name(column), column) for column in model.used_columns.tolist()}
         self.readers = Readers(schema)
         self.reads = {at: self.readers.call(at, f"row[{literal(schema.name(at))}]") for at in self.names}
 
     def lines(self) -> Iterator[str]:
-        model, arguments = self.model, ", ".join(self.names.values())
+        model = self.model
+        arguments = ", ".join(self.names.values())
         reading = [f"    {name} = {self.reads[column]}" for column, name in self.names.items()]
         if model.is_plain_tree:
             [tree] = model.trees
@@ -68,7 +70,8 @@ class _PythonWriter:
         if not tree.blends_missing:
             yield from self._cascade(cascade_of(tree, values), lambda node: repr(values[node].tolist()), "    ")
             return
-        shares, ends = blend_shares(tree), []
+        shares = blend_shares(tree)
+        ends = []
         yield "    _part_0 = 1.0  # a row with a missing value goes down every branch in part"
         for node in range(tree.node_count):
             if not tree.n_children[node]:
@@ -106,7 +109,8 @@ class _PythonWriter:
             return f"{operand} {'not in' if test.missing else 'in'} {self._set(test.subject, test.codes)}"
         if test.is_only_missing:
             return self._is_missing(test.subject) if test.missing else "False"
-        above, up_to = test.above, literal(math.inf if test.up_to is None else test.up_to)
+        above = test.above
+        up_to = literal(math.inf if test.up_to is None else test.up_to)
         inside = f"{operand} <= {up_to}"
         if above is not None:
             inside = f"{operand} > {above!r}" if test.up_to is None else f"{above!r} < {inside}"

@@ -133,7 +133,9 @@ class Readers:
         self.category_readers: list[str] = []
 
     def call(self, index: int, cell: str) -> str:
-        schema, column, notation = self.schema, self.schema.column(index), self.schema.notation(index)
+        schema = self.schema
+        column = self.schema.column(index)
+        notation = self.schema.notation(index)
         if column.levels:
             self.needed.add(_CATEGORIES)
             aliases = {alias: column.levels[code] for alias, code in schema.matcher(index).aliases.items()}
@@ -142,13 +144,16 @@ class Readers:
             return f"_category_{index}({cell})"
         arguments = [cell]
         if column.kind in TEMPORAL:
-            function, source = "_moment", _MOMENT
+            function = "_moment"
+            source = _MOMENT
             order = notation.convention if notation.convention in ("day", "month") else ""
             arguments += [repr(order), str(first_year_of(schema, index))]
         elif column.kind in IN_SECONDS:
-            function, source = "_seconds", _SECONDS
+            function = "_seconds"
+            source = _SECONDS
         else:
-            function, source = "_number", _NUMBER
+            function = "_number"
+            source = _NUMBER
             arguments += ['","'] if notation.convention == "," else []
         self.needed |= {source, _SECONDS, _IS_MISSING}
         if codes := missing_codes_of(schema, index):

@@ -51,7 +51,8 @@ def export_sql(
 
 def _query(columns: dict[str, str], conditions: Conditions) -> str:
     """The table's own columns, and `columns` by their aliases."""
-    dialect, names = conditions.dialect, conditions.names
+    dialect = conditions.dialect
+    names = conditions.names
     readings = ",\n    ".join(f"{sql} AS {name}" for name, sql in conditions.readings.items())
     if readings and dialect.name == "sqlite":
         # It has no lateral join, but a subquery can see the row.
@@ -127,7 +128,9 @@ class _SqlWriter:
 
     def _best_label(self, expected: Callable[[Floats], str]) -> str:
         """The first label of the highest expected merit. Each score is long, so it is written only once."""
-        dialect, labels, merits = self.dialect, self.labels, self.model.merits
+        dialect = self.dialect
+        labels = self.labels
+        merits = self.model.merits
 
         def score(class_merits: Floats) -> str:
             return dialect.round.format(f"{expected(class_merits)} * {number(TIE_SCALE)}")

@@ -121,7 +121,8 @@ class _TextKey:
     def _number_steps(self) -> list[Step]:
         if not self.has_numbers:
             return []
-        cell, dialect = self.cell, self.dialect
+        cell = self.cell
+        dialect = self.dialect
         is_not_whole = cell.matches(cell.trimmed, "*.*[1-9]*", "*" + "[0-9]" * (MOST_DIGITS + 1) + "*")
         whole = dialect.text.format(dialect.whole_number.format(cell.trimmed))
         fraction = dialect.without_last_zeros.format(cell.trimmed)

@@ -39,7 +39,8 @@ class Conditions:
 
     def _read(self, index: int) -> Operand:
         """The column's value as `predict` reads it."""
-        schema, column = self.schema, self.schema.column(index)
+        schema = self.schema
+        column = self.schema.column(index)
         cell = Cell(self.dialect, self.names.column(index))
         if column.levels:
             level_types = {type(level) for level in column.levels}

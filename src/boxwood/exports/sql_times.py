@@ -12,7 +12,8 @@ ISO_DAY = f"{ISO_MONTH}-[0-3]{DIGIT}"
 
 def read_moment(cell: Cell, schema: Schema, index: int) -> str:
     """In UTC. The database is given only ISO text, since it would read 03/04/2026 by its session's settings."""
-    dialect, column = cell.dialect, schema.column(index)
+    dialect = cell.dialect
+    column = schema.column(index)
     typed = dialect.utc_timestamp.format(cell.raw)
     if column.is_zone_aware and dialect.name == "mysql":
         # No expression tells a TIMESTAMP, which MySQL shows in the session's zone, from a DATETIME.
@@ -41,7 +42,8 @@ def read_moment(cell: Cell, schema: Schema, index: int) -> str:
 
 def _other_layouts(cell: Cell, schema: Schema, index: int) -> list[Step]:
     """For each layout that training suggests, the condition that the text has it, and the day as ISO text."""
-    text, order = cell.trimmed, schema.notation(index).convention
+    text = cell.trimmed
+    order = schema.notation(index).convention
     layouts = []
     if schema.column(index).kind == ColumnKind.MONTH:
         layouts.append((cell.matches(text, ISO_MONTH), cell.joined(text, "'-01'")))
@@ -51,7 +53,8 @@ def _other_layouts(cell: Cell, schema: Schema, index: int) -> list[Step]:
         is_named = f"{cell.matches(text, f'???[- ]{YEAR}')} AND {cell.is_in(name, numbers)}"
         layouts.append((is_named, cell.joined(cell.part(text, 5, 4), f"CASE {name} {choices} END")))
     if order in ("day", "month"):
-        first, second = cell.part(text, 1, 2), cell.part(text, 4, 2)
+        first = cell.part(text, 1, 2)
+        second = cell.part(text, 4, 2)
         day, month = (first, second) if order == "day" else (second, first)
         has_layout = cell.matches(text, f"{DIGIT * 2}[-/.]{DIGIT * 2}[-/.]{YEAR}")
         iso = cell.joined(cell.part(text, 7, 4), "'-'", month, "'-'", day)
@@ -99,7 +102,8 @@ class _Clock:
 
     def of_any_hours(self) -> Step:
         """17:05 and -26:30:00.5."""
-        cell, text = self.cell, self.text
+        cell = self.cell
+        text = self.text
         fits = cell.matches(text, *(f"*{DIGIT}{ending}" for ending in self.ENDINGS))
         misfits = cell.matches(text, "[^-0-9]*", "?*[^0-9:.]*", "*:*:*:*", "*.*[.:]*")
         sign = f"CASE WHEN {cell.matches(text, '-*')} THEN -1 ELSE 1 END"
@@ -118,7 +122,8 @@ class _Clock:
 
     def with_days(self) -> list[Step]:
         """3 days; 1 day, 2:30:00; -1 days +23:00:00."""
-        cell, text = self.cell, self.text
+        cell = self.cell
+        text = self.text
         starts_with_days = f"{cell.matches(text, f'*{DIGIT} day*')} AND NOT {cell.matches(text, '*[^-0-9]* day*')}"
         days = self._before(text, " ")
         fits = cell.matches(text, *(f"*{DIGIT}{ending}" for ending in self.ENDINGS))
@@ -130,7 +135,8 @@ class _Clock:
         ]
 
     def _seconds(self, hours: str, text: str) -> str:
-        dialect, colon = self.dialect, self._place(text, ":")
+        dialect = self.dialect
+        colon = self._place(text, ":")
         minutes = dialect.to_double(self.cell.part(text, f"{colon} + 1", 2))
         seconds = dialect.to_double(self.cell.joined("'0'", self.cell.part(text, f"{colon} + 4", 20)))
         # Whole microseconds, divided once, are the very float that `predict` has.

@@ -53,7 +53,8 @@ def read_boolean(cell: Cell, schema: Schema, index: int) -> str:
 
 
 def read_number(cell: Cell, schema: Schema, index: int) -> str:
-    dialect, notation = cell.dialect, schema.notation(index)
+    dialect = cell.dialect
+    notation = schema.notation(index)
     is_plain = not (notation.unit or notation.is_grouped or notation.convention == ",")
     if is_plain and _is_enough_to_cast(cell, schema, index):
         return _plain_number(cell)
@@ -83,7 +84,8 @@ def _is_enough_to_cast(cell: Cell, schema: Schema, index: int) -> bool:
 
 def _plain_number(cell: Cell) -> str:
     """Short, since most columns are such. Where a cast cannot fail, text without a digit is missing."""
-    dialect, raw = cell.dialect, cell.raw
+    dialect = cell.dialect
+    raw = cell.raw
     number = dialect.to_double(raw)
     if dialect.name not in CAST_WORDS_TO_ZERO or dialect.is_number is None:
         return number

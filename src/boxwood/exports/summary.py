@@ -22,7 +22,8 @@ def describe_model(model: Any, max_depth: int | None) -> str:
     subject = target_of(model.schema_) or "The target"
     columns = counted(model.n_features_in_, "column")
     if isinstance(model, ForestModel):
-        trees, leaves = counted(len(model.forest_.trees), "tree"), counted(model.forest_.n_leaves, "leaf", "leaves")
+        trees = counted(len(model.forest_.trees), "tree")
+        leaves = counted(model.forest_.n_leaves, "leaf", "leaves")
         return f"{subject}: a forest of {trees} on {columns}, with {leaves} in all.\n"
     if isinstance(model, NaiveBayesClassifier):
         return f"{subject}: naive Bayes on {columns}.\n"

@@ -22,7 +22,9 @@ def export_text(
     `feature_names` and `class_names` replace the model's own. Below `max_depth`, branches are summed up.
     `node_ids` shows the numbers that `collapse` and `force_split` take; the root's is 0.
     """
-    tree, schema, figures = fitted_tree(model), named_schema(model, feature_names), figures_of(model, class_names)
+    tree = fitted_tree(model)
+    schema = named_schema(model, feature_names)
+    figures = figures_of(model, class_names)
     subject = target_of(schema) or "All rows"
     unsaid: set[str] = set()
 
@@ -42,7 +44,8 @@ def export_text(
     pending = below(0, "") if tree.n_children[0] else []
     while pending:
         branch, lead, indent, say_missing = pending.pop()
-        node, condition = branch.child, f"[{branch.child}] " * node_ids + describe(branch, schema, say_missing)
+        node = branch.child
+        condition = f"[{branch.child}] " * node_ids + describe(branch, schema, say_missing)
         if not tree.n_children[node]:
             lines.append(f"{lead}{condition} {figures.verdict(node)}")
         elif max_depth is not None and tree.depth[node] >= max_depth:
@@ -55,7 +58,8 @@ def export_text(
 
 def about_missing(tree: Tree, node: int) -> tuple[bool, list[str]]:
     """Whether the branch that takes missing values should say so, and notes for what no branch says."""
-    taker, is_category = int(tree.missing_child[node]), bool(tree.kind[node] == Kind.CATEGORY)
+    taker = int(tree.missing_child[node])
+    is_category = bool(tree.kind[node] == Kind.CATEGORY)
     if tree.blends_missing:
         notes = ["A missing or unseen value goes down every branch, in proportion to their rows."]
         return False, notes + [

@@ -77,7 +77,8 @@ def _digits(value: float) -> Decimal:
 
 def _moment(microseconds: float, kind: ColumnKind) -> str:
     moment = np.datetime64(math.floor(microseconds), "us")
-    month, day = moment.astype("M8[M]"), moment.astype("M8[D]")
+    month = moment.astype("M8[M]")
+    day = moment.astype("M8[D]")
     if kind == ColumnKind.MONTH and (moment == month or moment + 1 == month + 1):
         return str(month)
     if kind != ColumnKind.DATETIME and moment == day:
@@ -89,7 +90,8 @@ def _time(value: float, kind: ColumnKind) -> str:
     """17:05 for a time of day; 1:30:00, or 2 days 1:30:00, for a duration."""
     all_minutes, seconds = divmod(abs(_digits(value)), 60)
     hours, minutes = divmod(int(all_minutes), 60)
-    sign, in_seconds = "-" if value < 0 else "", f":{'0' if seconds < 10 else ''}{seconds:f}"
+    sign = "-" if value < 0 else ""
+    in_seconds = f":{'0' if seconds < 10 else ''}{seconds:f}"
     if kind == ColumnKind.TIME:
         return f"{sign}{hours:02}:{minutes:02}{in_seconds if seconds else ''}"
     if hours < 48 or value < 0:
@@ -121,9 +123,11 @@ def _formula(terms: tuple[Term, ...], schema: Schema) -> str:
 
 def describe(branch: Branch, schema: Schema, say_missing: bool) -> str:
     """`say_missing` adds "or missing" to the branch that takes those rows."""
-    condition, or_missing = branch.condition, branch.takes_missing and say_missing
+    condition = branch.condition
+    or_missing = branch.takes_missing and say_missing
     if isinstance(condition, InSet):
-        name, levels = printable(schema.name(condition.column)), schema.column(condition.column).levels
+        name = printable(schema.name(condition.column))
+        levels = schema.column(condition.column).levels
         if branch.takes_others and len(condition.codes) > MOST_LISTED:
             words = ["any other"]
         else:
@@ -139,13 +143,15 @@ def subject_of(condition: Condition, schema: Schema) -> str:
 
 def describe_answer(branch: Branch, schema: Schema, say_missing: bool, most_listed: int | None = None) -> str:
     """The same without its subject, for a picture whose node names that."""
-    condition, spare = branch.condition, 0
+    condition = branch.condition
+    spare = 0
     if isinstance(condition, InSet) and not (branch.takes_others and len(condition.codes) > MOST_LISTED):
         spare = len(condition.codes[most_listed:]) if most_listed and len(condition.codes) > most_listed + 1 else 0
     if isinstance(condition, InSet) and spare:
         words = [_level(schema.column(condition.column).levels[code]) for code in condition.codes[:most_listed]]
         return either([*words, f"{spare:,} more", *["missing"] * (branch.takes_missing and say_missing)])
-    text, name = describe(branch, schema, say_missing), subject_of(condition, schema)
+    text = describe(branch, schema, say_missing)
+    name = subject_of(condition, schema)
     for sign, short in ((" is ", ""), (" <= ", "≤ "), (" > ", "> ")):
         if text.startswith(name + sign):
             return short + text.removeprefix(name + sign)
@@ -157,7 +163,8 @@ def describe_test(test: Test, schema: Schema) -> str:
         return _describe_range(
             InRange(test.subject, math.inf if test.is_only_missing else test.above, test.up_to), schema, test.missing
         )
-    name, levels = printable(schema.name(test.subject)), schema.column(test.subject).levels
+    name = printable(schema.name(test.subject))
+    levels = schema.column(test.subject).levels
     if test.missing and len(levels) - len(test.codes) > max(MOST_LISTED, len(test.codes)) and test.codes:
         return f"{name} is missing or anything but {either([_level(levels[code]) for code in sorted(test.codes)])}"
     codes = set(range(len(levels))) - test.codes if test.missing else test.codes
@@ -181,7 +188,9 @@ def aligned(rows: list[list[str]], to_the_left: Sequence[int] = (0,)) -> str:
 
 
 def _describe_range(condition: InRange, schema: Schema, or_missing: bool) -> str:
-    subject, above, up_to = condition.subject, condition.above, condition.up_to
+    subject = condition.subject
+    above = condition.above
+    up_to = condition.up_to
     name = subject_of(condition, schema)
     column = schema.column(subject) if isinstance(subject, int) else Column()
     if above == math.inf:
@@ -191,7 +200,8 @@ def _describe_range(condition: InRange, schema: Schema, or_missing: bool) -> str
     if above is None and up_to is None:
         return f"{name} is not missing"
     if column.kind == ColumnKind.RANKED:
-        low, high = -1 if above is None else above, math.inf if up_to is None else up_to
+        low = -1 if above is None else above
+        high = math.inf if up_to is None else up_to
         words = [_level(level) for code, level in enumerate(column.levels) if low < code <= high]
         return f"{name} is {either(words + ['missing'] * (or_missing or not words))}"
     if column.kind == ColumnKind.BOOLEAN:

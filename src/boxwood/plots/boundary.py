@@ -50,7 +50,8 @@ def plot_boundary(
     """
     table, schema = learn_table(X, getattr(model, "categorical_features", None))
     table = table if isinstance(table, np.ndarray) else table.toarray()
-    pair, targets = _pair(model, schema, columns), target_columns(y, len(table))
+    pair = _pair(model, schema, columns)
+    targets = target_columns(y, len(table))
     if len(targets) > 1:
         raise BoxwoodError("plot_boundary takes one output.")
     n_steps = int(np.clip((MOST_CELLS / schema.width) ** 0.5, 10, STEPS))
@@ -135,7 +136,8 @@ def _typical(cells: Array, column: Column) -> float:
 
 def _like(X: Any, grid: Floats, schema: Schema) -> Any:
     """Encoded rows as a table of X's own library, since the estimator may be anyone's."""
-    source, columns = source_of(X), list(grid.T)
+    source = source_of(X)
+    columns = list(grid.T)
     for at in schema.others:
         # The margin of an axis may pass midnight, which a time of day cannot.
         cells = np.clip(grid[:, at], 0, 86_399) if schema.column(at).kind == ColumnKind.TIME else grid[:, at]

@@ -62,7 +62,8 @@ def figure_of(ax: Axes) -> Figure:
 
 def rendered(figure: Figure, kind: str, dots_per_inch: float = DOTS_PER_INCH) -> bytes:
     """In SVG and PDF, text stays text."""
-    content, dpi = io.BytesIO(), min(dots_per_inch, MOST_DOTS / max(figure.get_size_inches()))
+    content = io.BytesIO()
+    dpi = min(dots_per_inch, MOST_DOTS / max(figure.get_size_inches()))
     with matplotlib.rc_context({"svg.fonttype": "none", "svg.hashsalt": "boxwood", "pdf.fonttype": 42}):
         figure.savefig(content, format=kind, dpi=dpi, metadata=FORMATS[kind])
     return content.getvalue()

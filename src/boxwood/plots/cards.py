@@ -45,14 +45,16 @@ class Cards:
         return framed(text, 4, 1, PAPER, INK if is_marked else RULE, 0.6) if shown.depth else Scene()
 
     def card(self, shown: Shown, build: Build) -> Scene:
-        fill, edge = PAPER, FAINT
+        fill = PAPER
+        edge = FAINT
         if shown.children:
             inside = self._question(shown, build.has_low_questions)
         elif len(shown.nodes) > 1:
             inside = self._branches(shown)
         else:
             inside = self._end(shown, build.has_low_ends)
-            fill, edge = self.colouring.shade(shown.node), self.colouring.colour(shown.node)
+            fill = self.colouring.shade(shown.node)
+            edge = self.colouring.colour(shown.node)
         is_folded = not shown.children and self.visible.leaves_below[shown.nodes].sum() > 1
         return framed(inside, 6, 4, fill, *((INK, 2.4) if shown.node in self.path else (edge, 0.9)), is_folded)
 
@@ -60,9 +62,11 @@ class Cards:
         return f"[{shown.node}] " * self.node_ids
 
     def _question(self, shown: Shown, is_low: bool) -> Scene:
-        node, tree = shown.node, self.figures.tree
+        node = shown.node
+        tree = self.figures.tree
         width, most_lines = (1.4 * TEXT_WIDTH, 5) if tree.feature[node] >= 0 else (FORMULA_WIDTH * (1 + is_low / 2), 8)
-        heading, test = words(shown.question, HEADING, width, most_lines), self.figures.test(node).rpartition(", ")[2]
+        heading = words(shown.question, HEADING, width, most_lines)
+        test = self.figures.test(node).rpartition(", ")[2]
         facts = [words(self._number(shown) + self.figures.rows(node), SMALL), words(test, SMALL)]
         overall = _bar(self.colouring.parts(node)) if tree.is_classifier else words(self.figures.outcome(node), BODY)
         if not is_low:
@@ -72,7 +76,8 @@ class Cards:
         return column([heading, row([overall, *facts], 6)], 1)
 
     def _end(self, shown: Shown, is_low: bool) -> Scene:
-        node, below = shown.node, int(self.visible.leaves_below[shown.node])
+        node = shown.node
+        below = int(self.visible.leaves_below[shown.node])
         rate, _, count = self.figures.evidence(node).rpartition(": ")
         heading = row([words(self.figures.outcome(node), HEADING, TEXT_WIDTH, 3), words(rate and f"({rate})", BODY)], 4)
         share = self.weight(shown) / max(map(self.weight, self.visible.ends))

@@ -26,14 +26,17 @@ def plot_pruning(model: Any, *, path: Destination = None, ax: Axes | None = None
 
     Held-out scores exist where validation chose the size. Otherwise, those of the tree's prunings in training.
     """
-    tree, errors, spreads = fitted_tree(model), None, None
+    tree = fitted_tree(model)
+    errors = None
+    spreads = None
     if tree.size_curve is None:
         risk = node_risk(tree)
         _, training, leaves = (
             own[::-1] for own in pruning_path(tree, risk, collapse_alphas(tree, tree.split_gains(risk)))
         )
         if leaves[-1] < tree.n_leaves:  # its other splits change no decision
-            leaves, training = np.append(leaves, tree.n_leaves), np.append(training, training[-1])
+            leaves = np.append(leaves, tree.n_leaves)
+            training = np.append(training, training[-1])
     else:
         leaves, _, training, errors, spreads = tree.size_curve.T
     is_absolute = model.predicts_median()
@@ -44,9 +47,11 @@ def plot_pruning(model: Any, *, path: Destination = None, ax: Axes | None = None
     (name, in_training, style), marker = scored(training), "o" if len(leaves) <= MOST_MARKERS else ""
     with drawing(ax, path) as axes:
         axes.plot(leaves, in_training, "--", color=FAINT, marker=marker, markersize=3, label="training rows")
-        shown, title = in_training, "Training rows alone, which flatter a large tree"
+        shown = in_training
+        title = "Training rows alone, which flatter a large tree"
         if errors is not None:
-            shown, title = scored(errors)[1], "In the validation that chose the size, which flatters it a little"
+            shown = scored(errors)[1]
+            title = "In the validation that chose the size, which flatters it a little"
             axes.fill_between(
                 leaves, scored(errors - spreads)[1], scored(errors + spreads)[1], color=MAIN, alpha=0.18, lw=0
             )
@@ -96,7 +101,8 @@ def plot_importances(
 def plot_impurity(*, path: Destination = None, ax: Axes | None = None) -> Figure:
     """Entropy, Gini impurity and the share of mistakes in a node of two classes."""
     steps = 200
-    nodes, shares = np.tri(steps + 1, steps, -1, np.bool_), np.linspace(0, 1, steps + 1)
+    nodes = np.tri(steps + 1, steps, -1, np.bool_)
+    shares = np.linspace(0, 1, steps + 1)
     curves: dict[str, Any] = {
         "entropy, in bits": [entropy(labels) for labels in nodes],
         "Gini impurity": [gini(labels) for labels in nodes],

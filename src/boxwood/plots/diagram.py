@@ -47,7 +47,9 @@ class _Diagram:
     """Pairs are (across, along) until they are drawn."""
 
     def __init__(self, cards: Cards, build: Build) -> None:
-        self.cards, self.runs_down, self.shown = cards, build.runs_down, cards.visible.shown
+        self.cards = cards
+        self.runs_down = build.runs_down
+        self.shown = cards.visible.shown
         self.boxes = {one: (cards.tag(one, build), cards.card(one, build)) for one in self.shown}
         self.extents = {
             one: [self._turned((box.width, box.height)) for box in boxes] for one, boxes in self.boxes.items()
@@ -75,7 +77,8 @@ class _Diagram:
         return float(max(width, height / BODY_OF_SLIDE * SLIDE))
 
     def scene(self, room: Floats) -> Scene:
-        free, natural = self._turned(room), self._turned(self.size())
+        free = self._turned(room)
+        natural = self._turned(self.size())
         stretch = min(MOST_STRETCH, free[0] / natural[0])
         bends = self.bends * min(1.5 * MOST_STRETCH, 1 + (free[1] - natural[1]) / max(self.bends.sum(), 1))
         card_starts = (bends + self.tag_lengths + self.card_lengths + 4).cumsum() - self.card_lengths
@@ -88,10 +91,13 @@ class _Diagram:
             ]
             side = middles[parent] - first - sum(thicknesses) / 2
             for child, thickness in zip(parent.children, thicknesses, strict=True):
-                start, stop = card_starts[parent.depth] + self.extents[parent][1][1] - 1, card_starts[child.depth]
+                start = card_starts[parent.depth] + self.extents[parent][1][1] - 1
+                stop = card_starts[child.depth]
                 level_end = card_starts[parent.depth] + self.card_lengths[parent.depth]
                 tag_start = stop - 4 - self.tag_lengths[child.depth]
-                here, there, halfway = side + thickness / 2, middles[child] - first, (level_end + tag_start) / 2
+                here = side + thickness / 2
+                there = middles[child] - first
+                halfway = (level_end + tag_start) / 2
                 bend = [(here, level_end), (here, halfway), (there, halfway), (there, tag_start), (there, stop)]
                 for points in ([(here, start), (here, level_end + 0.3)], bend):
                     scene.add(Line([self._turned(point) for point in points], self._colour(child), max(thickness, 1.1)))

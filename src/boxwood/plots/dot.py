@@ -22,7 +22,9 @@ def export_graphviz(
     max_depth: int | None = None,
 ) -> str:
     """The options are those of `export_text`. Graphviz is needed only to draw the result."""
-    tree, schema, figures = fitted_tree(model), named_schema(model, feature_names), figures_of(model, class_names)
+    tree = fitted_tree(model)
+    schema = named_schema(model, feature_names)
+    figures = figures_of(model, class_names)
     visible = VisibleTree(tree, schema, max_depth=max_depth, most_listed=MOST_LISTED)
     colouring = Colouring(figures, [end.node for end in visible.ends])
     title = f"{target_of(schema) or 'All rows'}: {figures.overview()}"
@@ -34,7 +36,8 @@ def export_graphviz(
     for shown in visible.shown:
         node = shown.node
         if shown.children:
-            label, fill = _label(shown.question, figures.rows(node), figures.test(node)), PAPER
+            label = _label(shown.question, figures.rows(node), figures.test(node))
+            fill = PAPER
         else:
             label = _label(figures.outcome(node), figures.evidence(node), "split further" * bool(tree.n_children[node]))
             fill = colouring.shade(node)

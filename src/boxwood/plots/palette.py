@@ -43,7 +43,8 @@ class Colouring:
     """A tree's nodes by class; or, for amounts and for many classes, by how much. Of the first output."""
 
     def __init__(self, figures: Figures, ends: Sequence[int]) -> None:
-        self.figures, self.tree = figures, figures.tree
+        self.figures = figures
+        self.tree = figures.tree
         self.colours = class_colours(int(self.tree.n_classes[0])) if self.tree.is_classifier else []
         amounts = self.tree.value[[0, *ends], 0, 0]
         self.lowest, self.highest = ([0, *ends][at] for at in (amounts.argmin(), amounts.argmax()))

@@ -136,7 +136,8 @@ def row(parts: list[Scene], gap: float) -> Scene:
 
 
 def framed(inside: Scene, across: float, down: float, *look: Any) -> Scene:
-    width, height = inside.width + 2 * across, inside.height + 2 * down
+    width = inside.width + 2 * across
+    height = inside.height + 2 * down
     return Scene(width, height).add(Box(width, height, *look)).add(inside, across, down)
 
 

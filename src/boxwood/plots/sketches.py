@@ -38,7 +38,9 @@ def sketch(node: int, table: Array, target: Array, rows: Ints, schema: Schema, c
     about = schema.column(subject) if isinstance(subject, int) else Column()
     spread = _by_category(values, found) if isinstance(asked, InSet) else _by_value(values, found, about)
     drawn = np.isfinite(spread.places)
-    places, targets, scene = spread.places[drawn], target[rows[drawn]], Scene(WIDTH, HEIGHT)
+    places = spread.places[drawn]
+    targets = target[rows[drawn]]
+    scene = Scene(WIDTH, HEIGHT)
     if colouring.tree.is_classifier:
         scene.add(_stacks(places, targets.astype(np.intp), spread.edges, colouring.colours))
     elif len(places):
@@ -108,7 +110,8 @@ def _stacks(places: Floats, labels: Ints, edges: Floats, colours: list[str]) -> 
         -1, len(colours)
     )
     heights = counts * HEIGHT / max(int(counts.sum(axis=1).max()), 1)
-    tops, widths = HEIGHT - heights.cumsum(axis=1), np.diff(edges) * WIDTH
+    tops = HEIGHT - heights.cumsum(axis=1)
+    widths = np.diff(edges) * WIDTH
     drawn = np.argwhere(counts).tolist()
     boxes = [
         (edges[at] * WIDTH + 0.09 * widths[at], tops[at, label], 0.82 * widths[at], heights[at, label])
@@ -127,7 +130,8 @@ def _scatter(
     jitter = rng.uniform(-0.35, 0.35, len(some)) * spread.edges[1] * spread.is_stepped
     points = np.column_stack(((places[some] + jitter) * WIDTH, (1 - heights[some]) * HEIGHT))
     scene.add(Dots(points, [colouring.colour_of_amount(amount) for amount in amounts[some].tolist()]))
-    ends, side = [0.0, *spread.cuts, 1.0], np.searchsorted(spread.cuts, places)
+    ends = [0.0, *spread.cuts, 1.0]
+    side = np.searchsorted(spread.cuts, places)
     for at in np.unique(side).tolist():
         y = (1 - np.clip(heights[side == at].mean(), 0, 1)) * HEIGHT
         scene.add(Line([(ends[at] * WIDTH, y), (ends[at + 1] * WIDTH, y)], INK, 1.2))

@@ -54,14 +54,17 @@ def plot_tree(
     node: draw from this one down.
     direction: "down" or "right"; by default, whichever suits a slide.
     """
-    tree, schema, figures = fitted_tree(model), named_schema(model, feature_names), figures_of(model, class_names)
+    tree = fitted_tree(model)
+    schema = named_schema(model, feature_names)
+    figures = figures_of(model, class_names)
     max_leaves = (DRAWN_WHOLE if tree.n_leaves <= DRAWN_WHOLE else ENDS_OF_A_TOP) if max_leaves is None else max_leaves
     _check_options(tree.node_count, node, max_leaves, direction)
     marked = None if highlight is None else _marked_row(model, X, highlight)
     way = set() if marked is None else set(paths([tree], route(tree, marked)).indices.tolist())
     visible = VisibleTree(tree, schema, node, max_leaves, max_depth, MOST_LISTED, way)
     colouring = Colouring(figures, [end.node for end in visible.ends])
-    sketches, notes = {}, ["Counts are from training. The width of a line and the area of a circle follow them."]
+    sketches = {}
+    notes = ["Counts are from training. The width of a line and the area of a circle follow them."]
     if y is not None:
         sample = model.sample_for(Encoded(model.dense_table(X)), y, None)[0]
         sketches = _sketches(visible, sample.table, sample.target[:, 0], schema, colouring)

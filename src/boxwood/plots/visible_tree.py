@@ -41,12 +41,15 @@ class VisibleTree:
         favoured: Collection[int] = (),
     ) -> None:
         """Within `most_ends`, the `favoured` nodes are opened first, and then those with the most left to explain."""
-        self.tree, self.schema, self.most_listed = tree, schema, most_listed
+        self.tree = tree
+        self.schema = schema
+        self.most_listed = most_listed
         self.shown, self.notes = [Shown([root], "", 0)], list[str]()  # parents come first
         leaves = (tree.n_children == 0).astype(np.float64)[:, None]
         walks.add_up(tree.parent, leaves)
         self.leaves_below = leaves[:, 0].astype(np.int64)
-        room, left_to_explain = (most_ends or tree.n_leaves) - 1, tree.weighted_impurity
+        room = (most_ends or tree.n_leaves) - 1
+        left_to_explain = tree.weighted_impurity
         waiting = [(False, 0.0, 0)]
         while waiting:
             parent = self.shown[heapq.heappop(waiting)[-1]]

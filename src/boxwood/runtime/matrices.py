@@ -32,7 +32,8 @@ class SparseColumns(NamedTuple):
     starts: Ints
 
     def at(self, row: int, column: int) -> Any:
-        low, high = self.starts[column], self.starts[column + 1]
+        low = self.starts[column]
+        high = self.starts[column + 1]
         while low < high:
             middle = (low + high) >> 1
             if self.rows[middle] == row:

@@ -17,7 +17,8 @@ def free_memory(addresses_per_byte: int) -> int:
     import psutil
 
     process = psutil.Process()
-    used, available = process.memory_info(), psutil.virtual_memory().available
+    used = process.memory_info()
+    available = psutil.virtual_memory().available
     with contextlib.suppress(RuntimeError, OSError):  # on Windows, where the performance counters are switched off
         available += psutil.swap_memory().free
     rooms = [available]

@@ -15,7 +15,8 @@ def log_chi_square_tail(statistic: float, dof: float) -> float:
     """ln Q(dof/2, statistic/2), the regularised upper incomplete gamma function."""
     if not (statistic > 0 and dof > 0):
         return 0.0
-    shape, x = dof / 2, statistic / 2
+    shape = dof / 2
+    x = statistic / 2
     log_front = shape * math.log(x) - x - math.lgamma(shape)
     if x < shape + 1:  # the lower tail, by its power series
         term = total = 1 / shape
@@ -25,7 +26,9 @@ def log_chi_square_tail(statistic: float, dof: float) -> float:
             if term < total * PRECISION:
                 break
         return math.log1p(-total * math.exp(log_front))
-    value, up, down = x + 1 - shape, x + 1 - shape, 0.0
+    value = x + 1 - shape
+    up = x + 1 - shape
+    down = 0.0
     for index in range(1, MOST_TERMS):
         change, up, down = _lentz_step(index * (shape - index), x + 2 * index + 1 - shape, up, down)
         value *= change
@@ -40,12 +43,16 @@ def log_f_tail(statistic: float, dof: float, residual_dof: float) -> float:
     if not (statistic > 0 and dof > 0 and residual_dof > 0):
         return 0.0
     odds = statistic * dof / residual_dof
-    a, b, x = residual_dof / 2, dof / 2, 1 / (1 + odds)
+    a = residual_dof / 2
+    b = dof / 2
+    x = 1 / (1 + odds)
     log_front = b * math.log(odds) - (a + b) * math.log1p(odds) + math.lgamma(a + b) - math.lgamma(a) - math.lgamma(b)
     is_far_tail = x < (a + 1) / (a + b + 2)
     if not is_far_tail:  # the fraction converges quickly only on that side
         a, b, x = b, a, odds / (1 + odds)
-    value, up, down = 1.0, 1.0, 0.0
+    value = 1.0
+    up = 1.0
+    down = 0.0
     for index in range(1, MOST_TERMS):
         half = index // 2
         top = -(a + half) * (a + b + half) if index & 1 else half * (b - half)
@@ -60,6 +67,8 @@ def log_f_tail(statistic: float, dof: float, residual_dof: float) -> float:
 @inlined
 def _lentz_step(numerator: float, denominator: float, up: float, down: float) -> tuple[Any, Any, Any]:
     """One more level of a continued fraction: the factor by which its value changes, and the new state."""
-    up, down = denominator + numerator / up, denominator + numerator * down
-    up, down = up if abs(up) > TINY else TINY, 1 / (down if abs(down) > TINY else TINY)
+    up = denominator + numerator / up
+    down = denominator + numerator * down
+    up = up if abs(up) > TINY else TINY
+    down = 1 / (down if abs(down) > TINY else TINY)
     return up * down, up, down

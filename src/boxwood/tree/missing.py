@@ -23,6 +23,8 @@ def missing_goes_right(left_weight: Any, right_weight: Any) -> Any:
 
 def decide_missing_children(tree: Tree) -> None:
     """Replace each UNDECIDED, in a tree that is still being built."""
+    if tree.missing_child.min() > UNDECIDED:
+        return
     has_class_weights = tree.is_classifier and (tree.class_weight is not None or tree.costs is not None)
     weight = tree.sample_weight if has_class_weights else tree.weighted_n_node_samples
     _send_to_heavier(tree.first_child, weight, tree.missing_child)

@@ -107,7 +107,9 @@ def tests_at(tree: Tree, node: int) -> list[tuple[int, Test]]:
             assert not isinstance(limits, InSet)
             up_to = None if limits.up_to == math.inf else limits.up_to
             tests.append((branch.child, Within(limits.subject, limits.above, up_to, branch.takes_others)))
-        return tests + [(node, Within(tests[0][1].subject, math.inf, None, True))] * bool(can_stay)
+        if can_stay:
+            tests.append((node, Within(tests[0][1].subject, above=math.inf, up_to=None, missing=True)))
+        return tests
     column = found[0].condition.column
     sets = [frozenset(branch.condition.codes) for branch in found if isinstance(branch.condition, InSet)]
     listed = frozenset().union(*sets)
@@ -115,7 +117,9 @@ def tests_at(tree: Tree, node: int) -> list[tuple[int, Test]]:
         (branch.child, Among(column, listed - codes if branch.takes_others else codes, branch.takes_others))
         for branch, codes in zip(found, sets, strict=True)
     ]
-    return tests + [(node, Among(column, listed, True))] * bool(can_stay or tree.blends_missing)
+    if can_stay or tree.blends_missing:
+        tests.append((node, Among(column, codes=listed, missing=True)))
+    return tests
 
 
 def paths_to_leaves(tree: Tree) -> dict[int, tuple[Test, ...]]:
@@ -166,10 +170,15 @@ def cascade_of(tree: Tree, answers: Array) -> Cascade:
 
 def _sizes_and_ends(tree: Tree, answers: list[Any]) -> tuple[list[int], list[int]]:
     """Per node, how many ends it needs; and, if that is one, a node that has its answer."""
-    sizes, ends = [1] * tree.node_count, list(range(tree.node_count))
-    firsts, counts, stays = tree.first_child.tolist(), tree.n_children.tolist(), (tree.missing_child == STAY).tolist()
+    sizes = [1] * tree.node_count
+    ends = list(range(tree.node_count))
+    first_child = tree.first_child.tolist()
+    n_children = tree.n_children.tolist()
+    can_stay = (tree.missing_child == STAY).tolist()
     for node in np.flatnonzero(tree.n_children)[::-1].tolist():
-        parts = [*range(firsts[node], firsts[node] + counts[node]), *[node] * stays[node]]
+        parts = list(range(first_child[node], first_child[node] + n_children[node]))
+        if can_stay[node]:
+            parts.append(node)
         if all(sizes[part] == 1 and answers[ends[part]] == answers[ends[parts[0]]] for part in parts):
             ends[node] = ends[parts[0]]
         else:

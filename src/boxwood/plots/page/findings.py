@@ -18,7 +18,8 @@ def summary(
     model: Any, subject: str, score: Score | None, leading: list[tuple[str, float]], is_scorable: bool
 ) -> list[str]:
     if hasattr(model, "tree_"):
-        rows, groups = counted(model.tree_.n_node_samples[0], "row"), counted(model.get_n_leaves(), "group")
+        rows = counted(model.tree_.n_node_samples[0], "row")
+        groups = counted(model.get_n_leaves(), "group")
         asking = f"It asks at most {counted(model.get_depth(), 'question')} to sort a case into one of {groups}."
         lines = [f"This decision tree predicts {subject}, and learnt from {rows}.", *[asking] * bool(leading)]
     else:
@@ -41,7 +42,8 @@ def _how_good(score: Score | None) -> list[str]:
     text = f"On cases that it has not seen, expect it to be {own}. Always giving the {baseline}."
     is_useless = score.value <= score.baseline + (score.spread or 0) / 2
     if score.cost is not None and score.baseline_cost is not None:
-        costs, is_useless = (_short(score.cost), _short(score.baseline_cost)), score.cost >= score.baseline_cost
+        costs = (_short(score.cost), _short(score.baseline_cost))
+        is_useless = score.cost >= score.baseline_cost
         text += " Its mistakes cost {} a case, against {} for the cheapest fixed answer.".format(*costs)
     return [text + " So it does not clearly beat having no model." * is_useless]
 

@@ -51,7 +51,8 @@ def report(
     """
     if not isinstance(model, Model):
         raise BoxwoodError(f"Expected a Boxwood model, but got a {type(model).__name__}. See from_sklearn.")
-    X, y = native(X), native(y)
+    X = native(X)
+    y = native(y)
     if model.predict(X).ndim > 1:
         raise BoxwoodError("A report is of one output.")
     if not hasattr(model, "tree_") and (table, dialect, example_rows) != (DEFAULT_TABLE, DEFAULT_DIALECT, 0):
@@ -77,7 +78,8 @@ def write_report(
     examples: Any,
     caveats: list[str],
 ) -> None:
-    subject, score = target_of(model.schema_) or "the target", validation and validation.score
+    subject = target_of(model.schema_) or "the target"
+    score = validation and validation.score
     leading = leading_columns(model.schema_, getattr(model, "feature_importances_", np.empty(0)), MOST_COLUMNS)
     facts = {
         "title": title or f"What predicts {subject}",
@@ -101,10 +103,12 @@ def _of_tree(model: Any, sql_options: Mapping[str, Any], examples: Any) -> dict[
         return facts
     found = rules(model).sort("support")
     try:
-        sql, remark = export_sql(model, **sql_options), f"In the {sql_options.get('dialect', 'postgres')} dialect."
+        sql = export_sql(model, **sql_options)
+        remark = f"In the {sql_options.get('dialect', 'postgres')} dialect."
     except BoxwoodError as error:
         notify(f"The report has no SQL. {error}")
-        sql, remark = "", str(error)
+        sql = ""
+        remark = str(error)
     return facts | {
         "rules": found[:MOST_RULES],
         "standouts": findings.standouts(found),

@@ -30,12 +30,15 @@ MOST_LEAVES = 20_000  # of a larger tree, the page has the top and no form
 
 def tree_data(model: Any, examples: Iterable[Array]) -> dict[str, Any]:
     """`examples` are encoded rows that the form offers."""
-    found, figures = deployable(model, "report"), figures_of(model)
-    tree, schema = model.tree_, model.schema_
+    found = deployable(model, "report")
+    figures = figures_of(model)
+    tree = model.tree_
+    schema = model.schema_
     is_whole = tree.n_leaves <= MOST_LEAVES
     visible = VisibleTree(tree, schema, most_ends=None if is_whole else MOST_LEAVES // 10, most_listed=MOST_LISTED)
     colouring = Colouring(figures, [end.node for end in visible.ends])
-    shares, nodes = blend_shares(tree), {}
+    shares = blend_shares(tree)
+    nodes = {}
     for shown in visible.shown:
         node = shown.node
         nodes[node] = own = {

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import cast
 
 import numpy as np
 
@@ -14,17 +13,6 @@ from boxwood.tree.routing import route
 from boxwood.tree.structure import ClassTotals, Tree
 
 
-def entropies(class_weights: Floats) -> Floats:
-    """In bits, along the last axis."""
-    shares = class_weights / class_weights.sum(axis=-1, keepdims=True)
-    return cast(Floats, np.abs((shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1)))
-
-
-def ginis(class_weights: Floats) -> Floats:
-    shares = class_weights / class_weights.sum(axis=-1, keepdims=True)
-    return cast(Floats, (shares * (1 - shares)).sum(axis=-1))
-
-
 def weighed(tree: Tree, sample: Sample, growth_weight: Floats) -> Tree:
     """With each node's weight filled in."""
     at_ends = np.bincount(route(tree, sample.table), growth_weight, tree.node_count)
@@ -32,9 +20,12 @@ def weighed(tree: Tree, sample: Sample, growth_weight: Floats) -> Tree:
 
 
 def with_statistics(
-    tree: Tree, sample: Sample, growth_weight: Floats, class_impurity: Callable[[Floats], Floats] = entropies
+    tree: Tree, sample: Sample, growth_weight: Floats, class_impurity: Callable[[Floats], Floats] | None = None
 ) -> Tree:
-    """For one output. A regression tree's impurity is variance. The tree's node weights must be right already."""
+    """For one output. The tree's node weights must be right already.
+
+    A classifier needs `class_impurity`, its criterion's `impurities`. A regression tree's impurity is variance.
+    """
     leaf = route(tree, sample.table)
     target = sample.target[:, 0]
     counts = summed_up(tree, np.bincount(leaf, minlength=tree.node_count)).astype(np.int64)
@@ -42,6 +33,7 @@ def with_statistics(
         mean, variance = _means_and_variances(tree, leaf, target, growth_weight)
         return replace(tree, n_node_samples=counts, estimates=mean[:, None], impurity=variance)
 
+    assert class_impurity is not None
     width = tree.max_n_classes
     # By node and class: the sample weights, and the growth weights, which include class weights and costs.
     true, emphasised = np.zeros((2, tree.node_count * width))

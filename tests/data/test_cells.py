@@ -18,15 +18,6 @@ pytestmark = pytest.mark.filterwarnings("ignore::boxwood.BoxwoodWarning")
 
 
 @pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        (tmp_path / "table.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return bw.read_table(tmp_path / "table.csv", **options)
-
-    return read
-
-
-@pytest.fixture
 def column(read):
     return lambda cells, **options: read("a,b\n" + "".join(f'"{cell}",x\n' for cell in cells), **options)["a"]
 

@@ -6,15 +6,6 @@ import boxwood as bw
 from boxwood.data.files import delimited
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        (tmp_path / "table.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return bw.read_table(tmp_path / "table.csv", **options)
-
-    return read
-
-
 def test_utf_8_is_utf_8_however_little_there_is_of_it(read):
     assert read("group,y\n" + "Ü50,1\nU50,0\n" * 100)["group"][:2].to_list() == ["Ü50", "U50"]
 

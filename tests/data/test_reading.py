@@ -22,15 +22,6 @@ EXPECTED = pl.DataFrame(
 )
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(content, **options):
-        (tmp_path / "table.csv").write_bytes(content if isinstance(content, bytes) else content.encode())
-        return bw.read_table(tmp_path / "table.csv", **options)
-
-    return read
-
-
 SAME = {
     "clean": CLEAN,
     "BOM": CLEAN.encode("utf-8-sig"),

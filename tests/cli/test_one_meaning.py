@@ -61,9 +61,9 @@ def test_percentages_where_training_had_points_are_refused(run):
     Path("t.csv").write_text("rate,y\n" + "12,lo\n45,hi\n" * 5)
     fit(run, "t.csv")
     Path("new.csv").write_text("rate\n45%\n")
-    assert "plain numbers up to 45" in run("predict", "m", "new.csv").err
+    assert "plain numbers such as 45" in run("predict", "m", "new.csv").err
     for frame in pd.read_csv("new.csv"), bw.read_table("new.csv"):
-        with pytest.raises(bw.BoxwoodError, match="plain numbers up to 45"):
+        with pytest.raises(bw.BoxwoodError, match="plain numbers such as 45"):
             bw.load("m").predict(frame)
 
 

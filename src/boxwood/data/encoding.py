@@ -22,7 +22,7 @@ from boxwood.runtime.threads import run_tasks, thread_count
 EXACT_INTEGERS = 2**53
 # From this many rows, columns are encoded side by side. Below, a frame's plain numbers are taken all at once.
 ROWS_FOR_THREADS = 20_000
-ROWS_FOR_EXTENTS = 256
+ROWS_FOR_EXTENTS = 16  # they need only show a column's order of magnitude
 
 
 class Encoded(NamedTuple):
@@ -101,10 +101,10 @@ def _percent_columns(names: tuple[Value, ...] | None, dialect: FileDialect) -> s
 def _with_extents(schema: Schema, table: Array) -> Schema:
     if schema.names is None:
         return schema
-    sample = table[:: 1 + len(table) // ROWS_FOR_EXTENTS]
+    sample = np.ascontiguousarray(table[:: 1 + len(table) // ROWS_FOR_EXTENTS])
     extents = np.array([np.fmin.reduce(sample), np.fmax.reduce(sample)], np.float64)
     for index, column in schema.others.items():
-        if column.kind in TEMPORAL:
+        if column.kind in (*TEMPORAL, ColumnKind.PERCENT):
             extents[:, index] = np.fmin.reduce(table[:, index]), np.fmax.reduce(table[:, index])
     return replace(schema, extents=extents)
 

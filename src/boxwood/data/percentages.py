@@ -31,7 +31,7 @@ def _check_scale(values: Floats, has_sign: bool, schema: Schema, index: int) -> 
     if has_sign and largest >= 2 and usual < largest / 10:
         raise BoxwoodError(
             f"Column {name!r} has percentages such as {usual:.0%}, which is {usual:.2g}, but in training it had plain "
-            f"numbers up to {largest:.3g}. Remove the signs, or fit again on a table that has them."
+            f"numbers such as {largest:.3g}. Remove the signs, or fit again on a table that has them."
         )
     if not has_sign and usual > max(1, 2 * largest):
         raise BoxwoodError(

@@ -57,7 +57,7 @@ class Schema:
     others: dict[int, Column] = field(default_factory=dict)
     targets: tuple[Value, ...] | None = None  # the names of y's columns
     dialect: FileDialect = UNKNOWN_DIALECT  # of the training file
-    # Each column's least and greatest value in training, as two rows; for numbers, of a sample. They show which
+    # Each column's least and greatest value in training, as two rows; for plain numbers, of a sample. They show which
     # century a later file's "55" is in, and whether its percentages are on the same scale. None for an array.
     extents: Floats | None = field(default=None, compare=False, repr=False)
     percent_points: bool = False  # whether the text "12%" is 12, as it was for models saved in formats 1 and 2

@@ -4,8 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from boxwood.runtime.arrays import Floats, Ints
-from boxwood.tree.structure import Kind, Tree
+from boxwood.tree.structure import Tree
 
 HALVINGS = 12  # of the parent's say, before a node is left with its own shares
 
@@ -32,16 +31,3 @@ def shrunk(tree: Tree, rows_per_weight: float, prior_rows: float) -> Tree:
             if not len(nodes):
                 break
     return replace(tree, estimates=blended.reshape(tree.node_count, -1))
-
-
-def kept_monotone(tree: Tree, own: Floats, slopes: Ints) -> Tree:
-    """Clip predictions to CART's bounds, which lie midway between the `own` values of constrained siblings."""
-    lower, upper = np.full((2, tree.node_count), [[-np.inf], [np.inf]])
-    for node in np.flatnonzero(tree.n_children):
-        low, high = tree.first_child[node], tree.first_child[node] + 1
-        lower[[low, high]], upper[[low, high]] = lower[node], upper[node]
-        if tree.kind[node] == Kind.THRESHOLD and tree.threshold[node] < np.inf and slopes[tree.feature[node]]:
-            low, high = (low, high)[:: slopes[tree.feature[node]]]
-            upper[low] = lower[high] = np.clip(own[low] / 2 + own[high] / 2, lower[node], upper[node])
-    clipped = tree.value[:, 0, -1].clip(lower, upper)
-    return replace(tree, estimates=np.column_stack((1 - clipped, clipped) if tree.is_classifier else (clipped,)))

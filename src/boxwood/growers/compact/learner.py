@@ -23,8 +23,9 @@ from boxwood.growers.exact.cart import CartLearner
 from boxwood.growers.parameters import TreeParameters
 from boxwood.runtime.arrays import Flags, Ints
 from boxwood.runtime.progress import unwatched
+from boxwood.splitting.monotone_clipping import kept_monotone
 from boxwood.splitting.screening import THINLY_FILLED, Screening, screen_categories, weighting_of
-from boxwood.tree.calibration import kept_monotone, shrunk
+from boxwood.tree.calibration import shrunk
 from boxwood.tree.node_statistics import weighed, with_statistics
 from boxwood.tree.risk import node_risk
 from boxwood.tree.structure import Tree

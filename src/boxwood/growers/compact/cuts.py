@@ -27,30 +27,36 @@ class CutLimits(NamedTuple):
     upper: float
 
     def allow(self, left: Any) -> Any:
-        is_allowed = self.sizes.allow(left)
-        if self.is_monotone:
-            left_prediction = left.total / left.weight
-            right_prediction = (self.node_total - left.total) / (self.sizes.node_weight - left.weight)
-            is_allowed &= obeys_monotone(self, left_prediction, right_prediction, self.direction)
-        return is_allowed
+        if not self.sizes.allow(left):
+            return False
+        if not self.is_monotone:
+            return True
+        left_prediction = left.total / left.weight
+        right_prediction = (self.node_total - left.total) / (self.sizes.node_weight - left.weight)
+        return obeys_monotone(self, left_prediction, right_prediction, self.direction)
 
 
 @with_methods
 class BestCut(NamedTuple):
-    """Of cuts whose gains are within the tolerance, the first is kept."""
+    """Of cuts whose gains are within the tolerance, the first is kept.
 
-    gain: float
+    Few cuts beat the best so far, so the limits are checked here, for those alone, and not by the scan.
+    """
+
+    limits: CutLimits
     tolerance: float
+    gain: float
     last_left: int  # as in `Cut`, or NO_CUT while none has beaten the gain that the scan began with
     missing_goes_right: bool
     left_weight: float
     left_total: float
 
     def updated(self, scorer: Any, cut: Cut) -> "BestCut":
-        if cut.gain > self.gain + self.tolerance and cut.is_allowed:
+        if cut.gain > self.gain + self.tolerance and self.limits.allow(cut.left):
             return BestCut(
-                gain=cut.gain,
+                limits=self.limits,
                 tolerance=self.tolerance,
+                gain=cut.gain,
                 last_left=cut.last_left,
                 missing_goes_right=cut.missing_goes_right,
                 left_weight=cut.left.weight,

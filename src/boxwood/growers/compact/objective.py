@@ -37,6 +37,7 @@ IMPURITY_WEIGHT_FOR_AUTO = 1.5
 REGRESSION_CATEGORY_PENALTY = 1.3
 REGRESSION_SHRINKAGE = 4.0
 TOLERANCE_PER_WEIGHT = 1e-11
+LARGEST_TABULATED_WEIGHT = 1 << 14  # for a criterion whose terms are slow to compute
 
 
 class NewSplit(NamedTuple):
@@ -213,7 +214,7 @@ def make_objective(
     if isinstance(criterion, ClassCriterion):
         impurity_weight = IMPURITY_WEIGHT_FOR_AUTO if budget is None else IMPURITY_WEIGHT
         objective = AccuracyObjective(
-            criterion=criterion,
+            criterion=criterion.with_table(min(len(targets.weight), LARGEST_TABULATED_WEIGHT)),
             split_penalty=split_penalty,
             # By chance alone, a category takes up to a variance off the impurity, and one off the mistakes.
             category_penalty=impurity_weight + 1.0,

@@ -28,7 +28,7 @@ from boxwood.runtime.arrays import Floats, Ints, Record
 from boxwood.runtime.compiling import inlined
 from boxwood.runtime.random_bits import random_fraction
 from boxwood.splitting.category_order import CategoryWorkspace, project_categories, sort_categories
-from boxwood.splitting.histogram_scan import LeafLimits, scan_histogram
+from boxwood.splitting.histogram_scan import LeafLimits, NoLimits, scan_histogram
 
 # A side with less than this share of the node's weight is only a rounding error.
 LEAST_SIDE_SHARE = 1e-12
@@ -207,8 +207,9 @@ def _scan_column(
         upper=node.upper,
     )
     best = BestCut(
-        gain=scan.gain_to_beat,
+        limits=limits,
         tolerance=problem.objective.tolerance,
+        gain=scan.gain_to_beat,
         last_left=NO_CUT,
         missing_goes_right=False,
         left_weight=0.0,
@@ -216,7 +217,7 @@ def _scan_column(
     )
     if request.is_refit:
         preference_scorer = PreferenceScorer(bins=bins, node_total=last_total)
-        return scan_histogram(preference_scorer, limits, best, scan.n_filled, scan.has_missing)
+        return scan_histogram(preference_scorer, NoLimits(False), best, scan.n_filled, scan.has_missing)
     split = NewSplit(
         bins=bins,
         node_totals=histograms.node_totals,
@@ -225,4 +226,4 @@ def _scan_column(
         is_last_level=node.depth + 1 == problem.limits.max_depth,
         counts_mistakes=request.counts_mistakes,
     )
-    return scan_histogram(problem.objective.cut_scorer(split), limits, best, scan.n_filled, scan.has_missing)
+    return scan_histogram(problem.objective.cut_scorer(split), NoLimits(False), best, scan.n_filled, scan.has_missing)

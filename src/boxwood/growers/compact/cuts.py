@@ -40,6 +40,9 @@ class CutLimits(NamedTuple):
 class BestCut(NamedTuple):
     """Of cuts whose gains are within the tolerance, the first is kept.
 
+    The greedy growers round gains to steps of the node's loss (`splitting/compare.py`). Here sums are not centred on
+    the node, so rounding errors can exceed such a step, and ties are judged by the one tolerance of the objective.
+
     Few cuts beat the best so far, so the limits are checked here, for those alone, and not by the scan.
     """
 

@@ -15,7 +15,7 @@ from distributed import Client, LocalCluster
 
 import boxwood as bw
 from benchmarks.timing import duration, in_new_process, markdown
-from boxwood.distributed.learner import SpreadLearner
+from boxwood.distributed.learner import DistributedLearner
 
 NAMES = [f"x{number}" for number in range(20)]
 ROWS_PER_FILE, DEPTH, BINS = 250_000, 8, 256
@@ -141,22 +141,22 @@ def beyond_memory(folder):
 
 def traffic(folder):
     """What Dask says it moved in each pass, between workers and to the driver, beside the bound in the docs."""
-    lines, ask = [], SpreadLearner._ask
+    lines, ask = [], DistributedLearner._sum_batch
     with cluster() as client:
 
         def moved():
             return sum(client.run(lambda dask_worker: dask_worker.transfer_outgoing_bytes_total).values())
 
-        def measured(learner, question):
-            before, sums = moved(), ask(learner, question)
-            bound = len(learner.blocks) * len(sums.tables) * question.terms.table_bytes
-            line = {"nodes": len(sums.tables), "blocks": len(learner.blocks), "formula": f"{bound / 1e6:.1f} MB"}
+        def measured(learner, request):
+            before, sums = moved(), ask(learner, request)
+            bound = len(learner.blocks) * len(sums.histograms) * request.format.bytes_per_node
+            line = {"nodes": len(sums.histograms), "blocks": len(learner.blocks), "formula": f"{bound / 1e6:.1f} MB"}
             lines.append(line | {"moved": f"{(moved() - before) / 1e6:.1f} MB"})
             return sums
 
-        SpreadLearner._ask = measured
+        DistributedLearner._sum_batch = measured
         fit_boxwood(files(folder, 5_000_000))
-        SpreadLearner._ask = ask
+        DistributedLearner._sum_batch = ask
     return lines
 
 

@@ -14,9 +14,9 @@ from sklearn.model_selection import KFold
 from spread import COLUMNS, customers, spread
 
 import boxwood as bw
-from boxwood.distributed import gathering
+from boxwood.distributed import shuffle
 from boxwood.distributed.histograms import grower
-from boxwood.distributed.histograms.blocks import Block, Choice
+from boxwood.distributed.histograms.blocks import Block, RowSelection
 from boxwood.tree.checks import check_tree
 
 
@@ -88,15 +88,15 @@ def test_every_kind_of_column_and_what_only_one_partition_has(model, label):
 
 
 def test_a_wide_level_takes_several_passes_and_a_large_shuffle_several_stages(monkeypatch):
-    tables, sum_block = [], grower.SummedGrower._settle
+    tables, sum_block = [], grower.DistributedGrower._run_pass
 
     def counting(self, parents, nodes, pivots, is_searched):
         tables.append(is_searched.sum())
         sum_block(self, parents, nodes, pivots, is_searched)
 
-    monkeypatch.setattr(grower.SummedGrower, "_settle", counting)
+    monkeypatch.setattr(grower.DistributedGrower, "_run_pass", counting)
     monkeypatch.setattr(grower, "BYTES_PER_PASS", 40_000)  # just over three tables
-    monkeypatch.setattr(gathering, "FAN_OUT", 3)
+    monkeypatch.setattr(shuffle, "FAN_OUT", 3)
     assert_as_in_memory(bw.DecisionTreeRegressor(), customers(1900), COLUMNS, "spend", [300, 600, 900, 1200])
     assert max(tables) <= 5
     assert sum(tables) > 40
@@ -159,7 +159,7 @@ def test_forests_match_those_in_memory_for_any_partitioning(model, label, tmp_pa
 
 def test_a_bag_draws_rows_by_their_weights():
     weight = np.tile([0.0, 0.5, 3.0, 700.0], 50_000)
-    counts = Choice(bag_seed=5, rates=np.ones(1)).weights(Block(0, None, weight, weight)).reshape(-1, 4)
+    counts = RowSelection(bag_seed=5, rates=np.ones(1)).weights(Block(0, None, weight, weight)).reshape(-1, 4)
     np.testing.assert_allclose(counts.mean(axis=0), [0, 0.5, 3, 700], rtol=0.02)
     np.testing.assert_allclose(counts.var(axis=0)[:3], [0, 0.5, 3], rtol=0.04)
 
@@ -238,3 +238,33 @@ def test_a_target_that_is_partitioned_differently_is_matched_by_index():
     X, y = dd.from_pandas(frame[COLUMNS], npartitions=3), dd.from_pandas(frame["tier"], npartitions=5)
     in_memory = bw.DecisionTreeClassifier(max_bins=256).fit(frame[COLUMNS], frame["tier"])
     assert_same_tree(bw.DecisionTreeClassifier().fit(X, y).tree_, in_memory.tree_)
+
+
+def unevenly_weighted(rows):
+    frame = customers(rows).drop(columns="amount")
+    frame["weight"] = np.random.default_rng(1).lognormal(sigma=1.5, size=rows)
+    return frame, ["count", "plan", "size", "active"]
+
+
+def test_pessimistic_pruning_counts_uneven_weights_as_in_memory():
+    frame, columns = unevenly_weighted(1500)
+    model = bw.DecisionTreeClassifier(pruning="pessimistic")
+    assert_as_in_memory(model, frame, columns, "tier", [400, 900], "weight")
+
+
+@pytest.mark.parametrize("is_frequency", [False, True])
+def test_the_standard_error_of_a_pruned_size_is_of_the_effective_rows(is_frequency):
+    frame, columns = unevenly_weighted(1500)
+    if is_frequency:
+        frame["weight"] = np.random.default_rng(1).integers(3, 8, len(frame))
+    lazy = spread(frame, [400, 900])
+    model = bw.DecisionTreeClassifier(pruning="cost_complexity", max_depth=3, cv=3)
+    on_dask = clone(model).fit(lazy[columns], lazy["tier"], lazy["weight"])
+    in_memory = clone(model).fit(frame[columns], frame["tier"], frame["weight"])
+
+    def rows_behind(fitted):
+        error, standard_error = fitted.tree_.size_curve[0, -2:]
+        return error * (1 - error) / standard_error**2
+
+    assert rows_behind(on_dask) == pytest.approx(rows_behind(in_memory))
+    assert rows_behind(on_dask) > 6000 if is_frequency else rows_behind(on_dask) < 750

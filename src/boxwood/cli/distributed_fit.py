@@ -30,7 +30,7 @@ from boxwood.data.files.spooling import spool
 from boxwood.data.files.table import TableFile
 from boxwood.data.sources import source_of
 from boxwood.data.table import with_dialect
-from boxwood.distributed.histograms.blocks import tickets
+from boxwood.distributed.histograms.blocks import row_uniforms
 from boxwood.errors import BoxwoodError, BoxwoodWarning
 from boxwood.estimators.validation import Validation, validate_on
 
@@ -66,7 +66,7 @@ class _Reader:
 
     def partition(self, place: tuple[Slice, int], columns: list[str]) -> Any:
         table = self.typed(place[0], [name for name in columns if name != IS_HELD_OUT])
-        is_held_out = tickets(HELD_OUT_SEED, place[1], len(table)) < self.held_out_share
+        is_held_out = row_uniforms(HELD_OUT_SEED, place[1], len(table)) < self.held_out_share
         target = table[self.target].cast(self.label_type)
         table = table.with_columns(target, pl.Series(IS_HELD_OUT, is_held_out))[columns]
         return with_dialect(table, self.dialect).to_pandas()

@@ -11,11 +11,11 @@ from boxwood.binning.mapper import BinMapper
 from boxwood.data.encoding import encode_table
 from boxwood.data.schema import Schema
 from boxwood.data.targets import encode_amounts, encode_labels, match_labels, non_negative, target_columns
-from boxwood.distributed.graphs import Lazy, combined, later, runs, shared
-from boxwood.distributed.histograms.blocks import SAMPLE_SEED, Block, tickets
+from boxwood.distributed.graphs import Lazy, graph_constant, group_bounds, lazy_call, tree_reduce
+from boxwood.distributed.histograms.blocks import SAMPLE_SEED, Block, row_uniforms
 from boxwood.distributed.object_columns import with_objects_restored
 from boxwood.distributed.pairing import TARGET, WEIGHT, paired
-from boxwood.distributed.survey import Survey, survey
+from boxwood.distributed.summary import TableSummary, summarise_partition
 from boxwood.errors import BoxwoodError
 from boxwood.runtime.arrays import Array, Floats
 
@@ -27,7 +27,7 @@ FEWEST_CELLS_PER_BLOCK, MOST_CELLS_PER_BLOCK, BLOCKS_WANTED = 1 << 23, 1 << 25, 
 TASKS_PER_BLOCK = 10  # at most, in rows: a pass takes some 40 bytes for each row of a block
 
 
-class Rows(NamedTuple):
+class EncodedRows(NamedTuple):
     """Encoded."""
 
     table: Array
@@ -35,7 +35,7 @@ class Rows(NamedTuple):
     weight: Floats | None
 
 
-class SpreadTable:
+class DistributedTable:
     """Making one reads the target, and then the whole frame; `blocks` reads it once more."""
 
     def __init__(self, X: Any, y: Any, weight: Any, categorical_features: Any, classifies: bool, most: int) -> None:
@@ -50,13 +50,13 @@ class SpreadTable:
         self.rows_per_block = max(1, min(cells // width, TASKS_PER_BLOCK * self.rows_per_task))
         sample_rows = max(sample_rows, self.rows_per_task)
         share = None if self.n_rows <= sample_rows else sample_rows / self.n_counted
-        asked = shared((categorical_features, classifies, most))
-        surveys = [
-            later(_survey, part, number, asked) for number, part in enumerate(self.parts) if self.lengths[number]
+        asked = graph_constant((categorical_features, classifies, most))
+        summaries = [
+            lazy_call(_summarise, part, number, asked) for number, part in enumerate(self.parts) if self.lengths[number]
         ]
-        picks = [later(_pick, part, first, share) for part, first in zip(self.parts, self.first_rows, strict=True)]
-        found, *self.picks = dask.persist(combined(Survey.plus, surveys), *picks)
-        self.survey: Survey = found.compute()
+        picks = [lazy_call(_pick, part, first, share) for part, first in zip(self.parts, self.first_rows, strict=True)]
+        found, *self.picks = dask.persist(tree_reduce(TableSummary.plus, summaries), *picks)
+        self.summary: TableSummary = found.compute()
 
     def _check_size(self, width: int) -> None:
         if not self.n_rows or not width:
@@ -71,17 +71,17 @@ class SpreadTable:
         return self.n_rows <= self.rows_per_task
 
     def sample(self) -> Lazy:
-        """`Rows`: all of them if they fit one task."""
-        return later(_stacked, self.picks, shared((self.survey.schema, self.survey.classes)))
+        """`EncodedRows`: all of them if they fit one task."""
+        return lazy_call(_stacked, self.picks, graph_constant((self.summary.schema, self.summary.classes)))
 
     def blocks(self, schema: Schema, bins: BinMapper) -> list[Lazy]:
         """They stay on the workers for as long as the list is held."""
-        terms = shared((schema, self.survey.classes, bins))
+        terms = graph_constant((schema, self.summary.classes, bins))
         filled = np.flatnonzero(self.lengths).tolist()
-        coded = [later(_coded, self.parts[number], terms) for number in filled]
-        spans = pairwise(runs([self.lengths[number] for number in filled], self.rows_per_block))
+        coded = [lazy_call(_coded, self.parts[number], terms) for number in filled]
+        spans = pairwise(group_bounds([self.lengths[number] for number in filled], self.rows_per_block))
         return list(
-            dask.persist(*(later(_block, self.first_rows[filled[first]], coded[first:end]) for first, end in spans))
+            dask.persist(*(lazy_call(_block, self.first_rows[filled[first]], coded[first:end]) for first, end in spans))
         )
 
 
@@ -93,9 +93,9 @@ def _columns(part: Any) -> Any:
     return part.drop(columns=[TARGET, WEIGHT], errors="ignore")
 
 
-def _survey(part: Any, number: int, asked: tuple[Any, bool, int]) -> Survey:
+def _summarise(part: Any, number: int, asked: tuple[Any, bool, int]) -> TableSummary:
     try:
-        return survey(_columns(part), part[TARGET], _weights(part), *asked)
+        return summarise_partition(_columns(part), part[TARGET], _weights(part), *asked)
     except BoxwoodError as error:
         raise BoxwoodError(f"In partition {number}: {error}") from None
 
@@ -103,34 +103,36 @@ def _survey(part: Any, number: int, asked: tuple[Any, bool, int]) -> Survey:
 def _pick(part: Any, first_row: int, share: float | None) -> Any:
     if share is None:
         return part
-    is_drawn, weight = tickets(SAMPLE_SEED, first_row, len(part)) < share, _weights(part)
+    is_drawn, weight = row_uniforms(SAMPLE_SEED, first_row, len(part)) < share, _weights(part)
     return part.take(np.flatnonzero(is_drawn if weight is None else is_drawn & (weight > 0)))
 
 
-def _encoded(part: Any, schema: Schema, classes: Array | None) -> Rows:
+def _encoded(part: Any, schema: Schema, classes: Array | None) -> EncodedRows:
     table, columns = (
         encode_table(_columns(part), schema, np.arange(schema.width)),
         target_columns(part[TARGET], len(part)),
     )
     target = encode_amounts(columns) if classes is None else match_labels(*encode_labels(columns), [classes])
-    return Rows(table, target[:, 0], _weights(part))
+    return EncodedRows(table, target[:, 0], _weights(part))
 
 
-def _joined(parts: list[Rows]) -> Rows:
-    return Rows._make(None if column[0] is None else np.concatenate(column) for column in zip(*parts, strict=True))
+def _joined(parts: list[EncodedRows]) -> EncodedRows:
+    return EncodedRows._make(
+        None if column[0] is None else np.concatenate(column) for column in zip(*parts, strict=True)
+    )
 
 
-def _stacked(parts: list[Any], terms: tuple[Schema, Array | None]) -> Rows:
+def _stacked(parts: list[Any], terms: tuple[Schema, Array | None]) -> EncodedRows:
     return _joined([_encoded(part, *terms) for part in parts if len(part)])
 
 
-def _coded(part: Any, terms: tuple[Schema, Array | None, BinMapper]) -> Rows:
+def _coded(part: Any, terms: tuple[Schema, Array | None, BinMapper]) -> EncodedRows:
     rows = _encoded(part, *terms[:2])
     # Copies, since a view would keep the whole partition in memory.
-    return Rows(terms[2].transform(rows.table), rows.target.copy(), rows.weight)
+    return EncodedRows(terms[2].transform(rows.table), rows.target.copy(), rows.weight)
 
 
-def _block(first_row: int, parts: list[Rows]) -> Block:
+def _block(first_row: int, parts: list[EncodedRows]) -> Block:
     return Block(first_row, *_joined(parts))
 
 

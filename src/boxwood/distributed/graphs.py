@@ -12,28 +12,31 @@ Result = TypeVar("Result")
 FAN_IN = 4
 
 
-def later(function: Callable[..., Any], *arguments: Any, parts: int | None = None) -> Lazy:
-    return dask.delayed(function, nout=parts, pure=False)(*arguments)
+def lazy_call(function: Callable[..., Any], *arguments: Any, n_results: int | None = None) -> Lazy:
+    """With `n_results`, each element of the result can be sent on by itself."""
+    return dask.delayed(function, nout=n_results, pure=False)(*arguments)
 
 
-def shared(value: Any) -> Lazy:
+def graph_constant(value: Any) -> Lazy:
     """Stored in the graph once, and never searched for Dask's own objects."""
     return dask.delayed(value, traverse=False, pure=False)
 
 
-def combined(pair: Callable[[Result, Result], Result], values: Sequence[Lazy]) -> Lazy:
+def tree_reduce(combine: Callable[[Result, Result], Result], values: Sequence[Lazy]) -> Lazy:
     """On the workers, and always in one order, so that rounding does not depend on who finishes first."""
     while len(values) > 1:
-        values = [later(functools.reduce, pair, list(values[at : at + FAN_IN])) for at in range(0, len(values), FAN_IN)]
+        groups = [list(values[start : start + FAN_IN]) for start in range(0, len(values), FAN_IN)]
+        values = [lazy_call(functools.reduce, combine, group) for group in groups]
     return values[0]
 
 
-def runs(sizes: Sequence[int], most: int) -> list[int]:
-    """Where neighbours are parted so that each run, unless it is of one, adds up to at most `most`."""
-    bounds, filled = [0], 0
+def group_bounds(sizes: Sequence[int], max_size: int) -> list[int]:
+    """Where to part neighbours so that each group, unless it is of one, adds up to at most `max_size`."""
+    bounds = [0]
+    group_size = 0
     for index, size in enumerate(sizes):
-        if filled and filled + size > most:
+        if group_size and group_size + size > max_size:
             bounds.append(index)
-            filled = 0
-        filled += size
+            group_size = 0
+        group_size += size
     return [*bounds, len(sizes)]

@@ -21,7 +21,7 @@ from dask.dataframe.dask_expr._shuffle import ShuffleBase
 from dask.dataframe.dask_expr.io import FromGraph
 
 from boxwood.data.targets import non_negative
-from boxwood.distributed.graphs import Lazy, later
+from boxwood.distributed.graphs import Lazy, lazy_call
 from boxwood.errors import BoxwoodError
 
 TARGET, WEIGHT = "__boxwood_target__", "__boxwood_weight__"
@@ -52,12 +52,12 @@ def paired(X: Any, y: Any, weight: Any) -> Paired:
     parts_of = {name: _partitions(column) for name, column in columns.items()}
     cheapest = parts_of[next(iter(together))] if together and not is_shuffled else partitions
     lengths, lengths_of, counted = dask.compute(
-        [later(len, part) for part in cheapest],
-        {name: [later(len, part) for part in parts_of[name]] for name in apart},
-        [later(_count_weighted, part) for part in parts_of.get(WEIGHT, [])],
+        [lazy_call(len, part) for part in cheapest],
+        {name: [lazy_call(len, part) for part in parts_of[name]] for name in apart},
+        [lazy_call(_count_weighted, part) for part in parts_of.get(WEIGHT, [])],
     )
 
-    partitions = [later(_unchanged, part, length) for part, length in zip(partitions, lengths, strict=True)]
+    partitions = [lazy_call(_unchanged, part, length) for part, length in zip(partitions, lengths, strict=True)]
     for name in apart:
         if sum(lengths_of[name]) != sum(lengths):
             raise BoxwoodError(
@@ -65,7 +65,7 @@ def paired(X: Any, y: Any, weight: Any) -> Paired:
             )
         pieces = _repartitioned(parts_of[name], lengths_of[name], lengths)
         partitions = [
-            later(_attach, part, piece, name, needs_unique_index[name])
+            lazy_call(_attach, part, piece, name, needs_unique_index[name])
             for part, piece in zip(partitions, pieces, strict=True)
         ]
     return Paired(partitions=partitions, lengths=lengths, n_counted=sum(lengths if weight is None else counted))
@@ -150,7 +150,7 @@ def _partitions(collection: Any, optimize: bool = True) -> list[Lazy]:
 
 def _repartitioned(parts: list[Lazy], lengths: list[int], new_lengths: list[int]) -> list[Lazy]:
     """The same rows in the same order, in partitions of `new_lengths`."""
-    parts = [later(_unchanged, part, length) for part, length in zip(parts, lengths, strict=True)]
+    parts = [lazy_call(_unchanged, part, length) for part, length in zip(parts, lengths, strict=True)]
     bounds = np.cumsum([0, *lengths])
     pieces = []
     start = 0
@@ -158,7 +158,7 @@ def _repartitioned(parts: list[Lazy], lengths: list[int], new_lengths: list[int]
         # The partitions from `first` up to `end` hold these rows. An empty piece takes its type from one of them.
         first = min(int(np.searchsorted(bounds, start, side="right")) - 1, len(parts) - 1)
         end = max(int(np.searchsorted(bounds, start + length)), first + 1)
-        pieces.append(later(_slice, parts[first:end], start - int(bounds[first]), length))
+        pieces.append(lazy_call(_slice, parts[first:end], start - int(bounds[first]), length))
         start += length
     return pieces
 

@@ -7,7 +7,7 @@ import dask
 import numpy as np
 import pandas as pd
 
-from boxwood.distributed.graphs import later, shared
+from boxwood.distributed.graphs import graph_constant, lazy_call
 from boxwood.distributed.pairing import TARGET, WEIGHT, paired
 from boxwood.runtime.arrays import Array
 
@@ -15,15 +15,15 @@ from boxwood.runtime.arrays import Array
 def lazily(answer: Callable[[Any], Array], frame: Any, example: Array, columns: Any) -> Any:
     """A series if `example`, some answer of `answer`'s, is a vector; else a frame with these `columns`."""
     meta = _labelled(example[:0], frame._meta.index, columns)
-    job = shared((answer, example[:0], columns))
+    job = graph_constant((answer, example[:0], columns))
     return frame.map_partitions(_answered, job, meta=meta, enforce_metadata=False)
 
 
 def targets_and_answers(predict: Callable[[Any], Array], X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
     """Each row's target, answer and weight, in memory. Computed one by one, they could come in different orders."""
-    rows, job = paired(X, y, weight), shared(predict)
+    rows, job = paired(X, y, weight), graph_constant(predict)
     filled = [part for part, length in zip(rows.partitions, rows.lengths, strict=True) if length]
-    found = pd.concat(dask.compute(*(later(_beside_target, part, job) for part in filled)))
+    found = pd.concat(dask.compute(*(lazy_call(_beside_target, part, job) for part in filled)))
     return np.asarray(found[TARGET]), np.asarray(found["prediction"]), found.get(WEIGHT)
 
 

@@ -41,7 +41,7 @@ class Treatment(Enum):
     IGNORED = auto()
 
 
-class Ranker:
+class CategoryRanker:
     """For the category columns of a sample, by its first output.
 
     A sample that is only `share_of_table` of the rows to be learnt from cannot cross-fit the others.

@@ -17,7 +17,7 @@ from boxwood.data.sample import Sample
 from boxwood.data.schema import ColumnKind, Schema
 from boxwood.data.sources import is_dask_frame
 from boxwood.ensemble.bags import Bags
-from boxwood.ensemble.category_ranking import Ranker
+from boxwood.ensemble.category_ranking import CategoryRanker
 from boxwood.ensemble.training import grow_forest
 from boxwood.errors import BoxwoodError, counted, notify
 from boxwood.estimators.base import TreeModel
@@ -120,7 +120,7 @@ class ForestModel(Model):
     def _ranked_sample(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
         sample, classes, table = self._learn_sample(X, y, sample_weight)
         if sample.schema.n_categories.any():
-            ranker = Ranker(sample)
+            ranker = CategoryRanker(sample)
             sample = ranker.for_training(table, ranker.rank(table, self.threads_for(sample)))
         return sample, classes, table
 
@@ -130,7 +130,7 @@ class ForestModel(Model):
         table = sample.table if sample.given_rows is None else self._encoded(X, np.arange(self.n_features_in_))
         if sample.schema.has_kind(ColumnKind.RANKED).any():
             table = table.copy(order="F")  # it is about to be changed, and may be the caller's
-            sample = Ranker(sample).for_training(table, sample.schema)
+            sample = CategoryRanker(sample).for_training(table, sample.schema)
         return sample, self.classes_by_output(), table
 
     def check_parameters(self) -> None:

@@ -10,10 +10,10 @@ from boxwood.data.encoding import Encoded
 from boxwood.data.sample import Sample
 from boxwood.data.schema import Schema
 from boxwood.data.targets import target_names
-from boxwood.distributed.frames import Rows, SpreadTable, as_labels
-from boxwood.distributed.graphs import later, shared
-from boxwood.distributed.histograms.blocks import Choice
-from boxwood.distributed.learner import SpreadLearner
+from boxwood.distributed.frames import DistributedTable, EncodedRows, as_labels
+from boxwood.distributed.graphs import graph_constant, lazy_call
+from boxwood.distributed.histograms.blocks import RowSelection
+from boxwood.distributed.learner import DistributedLearner
 from boxwood.distributed.pruning import grow_pruned
 from boxwood.ensemble.training import grow_each
 from boxwood.errors import BoxwoodError
@@ -48,24 +48,24 @@ def _fit(model: Any, X: Any, y: Any, sample_weight: Any) -> Any:
     model.check_parameters()
     _refuse_options(model)
     max_bins = int(model.max_bins or DEFAULT_BINS)
-    table = SpreadTable(X, y, sample_weight, model.categorical_features, is_classifier(model), max_bins)
-    survey = table.survey
-    schema = replace(survey.schema, targets=target_names(y._meta))
-    outline, classes = _outline(model, table, schema)
+    table = DistributedTable(X, y, sample_weight, model.categorical_features, is_classifier(model), max_bins)
+    summary = table.summary
+    schema = replace(summary.schema, targets=target_names(y._meta))
+    target_summary, classes = _target_summary(model, table, schema)
     if table.fits_one_task:
-        job = shared((clone(model).set_params(max_bins=max_bins), schema, survey.classes))
-        trees, arrays, schema = later(_fit_whole, table.sample(), job).compute()
-        return model.restore(trees, arrays, replace(schema, targets=outline.schema.targets), classes)
+        job = graph_constant((clone(model).set_params(max_bins=max_bins), schema, summary.classes))
+        trees, arrays, schema = lazy_call(_fit_whole, table.sample(), job).compute()
+        return model.restore(trees, arrays, replace(schema, targets=target_summary.schema.targets), classes)
 
     is_forest, at_once = hasattr(model, "n_estimators"), min(MOST_AT_ONCE, thread_count(model.n_jobs))
-    settings = replace(model.settings_for(outline, table.n_rows), max_bins=max_bins)
-    learner = SpreadLearner(table, outline, settings, model.ccp_alpha, is_forest)
-    schema = replace(learner.outline.schema, targets=schema.targets)
+    settings = replace(model.settings_for(target_summary, table.n_rows), max_bins=max_bins)
+    learner = DistributedLearner(table, target_summary, settings, model.ccp_alpha, is_forest)
+    schema = replace(learner.target_summary.schema, targets=schema.targets)
     if not is_forest:
         return model.adopt(grow_pruned(learner, model.pruning_options(), at_once), schema, classes)
-    seeds, rates = model.draw_seeds(), _rates(model, table, outline) if model.bootstrap else None
+    seeds, rates = model.draw_seeds(), _rates(model, table, target_summary) if model.bootstrap else None
     with model.reporting(len(seeds)):
-        trees = grow_each(lambda _, seed: learner.grow(Choice(bag_seed=seed, rates=rates), seed), seeds, at_once)
+        trees = grow_each(lambda _, seed: learner.grow(RowSelection(bag_seed=seed, rates=rates), seed), seeds, at_once)
     return model.restore(trees, {"seeds": seeds}, schema, classes)
 
 
@@ -87,27 +87,31 @@ def _refuse_options(model: Any) -> None:
         raise BoxwoodError(f"{name}={given[name]!r} cannot be used on a Dask frame: it {why}.")
 
 
-def _outline(model: Any, table: SpreadTable, schema: Schema) -> tuple[Sample, list[Array]]:
+def _target_summary(model: Any, table: DistributedTable, schema: Schema) -> tuple[Sample, list[Array]]:
     """A row per class with the class's weight, or the two ends of the target: all that the parameters refer to."""
-    survey = table.survey
-    y = survey.ends if survey.classes is None else as_labels(np.arange(len(survey.classes)), survey.classes)
-    outline, classes = model.target_summary(schema, y, None if survey.classes is None else survey.totals)
-    if (emphasis := outline.emphasis()) is not None and not emphasis.all():
-        name = "class_weight" if outline.class_weight is not None and not outline.class_weight.all() else "costs"
+    summary = table.summary
+    y = summary.target_range if summary.classes is None else as_labels(np.arange(len(summary.classes)), summary.classes)
+    target_summary, classes = model.target_summary(schema, y, None if summary.classes is None else summary.totals)
+    if (emphasis := target_summary.emphasis()) is not None and not emphasis.all():
+        name = (
+            "class_weight"
+            if target_summary.class_weight is not None and not target_summary.class_weight.all()
+            else "costs"
+        )
         raise BoxwoodError(f"On a Dask frame, {name} cannot make a class count for nothing. Filter out its rows.")
-    return outline, classes
+    return target_summary, classes
 
 
-def _fit_whole(rows: Rows, job: tuple[Any, Schema, Array | None]) -> tuple[Any, ...]:
+def _fit_whole(rows: EncodedRows, job: tuple[Any, Schema, Array | None]) -> tuple[Any, ...]:
     model, schema, classes = job
     table = Encoded(np.array(rows.table, order="F"), schema)
     model = clone(model).fit(table, as_labels(rows.target, classes), rows.weight)
     return *model.stored(), model.schema_
 
 
-def _rates(model: Any, table: SpreadTable, outline: Sample) -> Array:
+def _rates(model: Any, table: DistributedTable, target_summary: Sample) -> Array:
     """As in memory, sample and class weights set a row's chance of being drawn."""
-    totals = table.survey.totals
-    size = model.bag_size(table.n_counted, totals.sum() if table.survey.has_whole_weights else table.n_counted)
-    chances = np.ones(len(totals)) if outline.class_weight is None else outline.class_weight[0]
+    totals = table.summary.totals
+    size = model.bag_size(table.n_counted, totals.sum() if table.summary.has_whole_weights else table.n_counted)
+    chances = np.ones(len(totals)) if target_summary.class_weight is None else target_summary.class_weight[0]
     return np.asarray(chances * (size / (chances @ totals)))

@@ -36,8 +36,21 @@ def prune_pessimistic(tree: Tree, confidence: Confidence, sample: Sample | None)
     """C4.5's estimate from the training counts alone, without raising subtrees. `sample` has the training rows."""
     if not tree.is_classifier or tree.n_outputs > 1:
         raise BoxwoodError("Pessimistic pruning counts wrong classes of one output. Use pruning='cost_complexity'.")
-    emphasis = _class_emphasis(tree)
     evidence = _evidence_in_tree(tree) if sample is None else _evidence_in_rows(tree, sample)
+    return _prune(tree, confidence, evidence)
+
+
+def prune_pessimistic_from_squares(tree: Tree, confidence: Confidence, leaf_squares: Floats, unit: float) -> Tree:
+    """Without the rows, for weights that are not frequencies. `leaf_squares` has Σ (w / unit)² by leaf and class."""
+    totals = tree.totals[:, 0] / unit
+    squares = summed_up(tree, leaf_squares)
+    # As in `Sample.evidence`, each class's weights are scaled to add up to (Σ w)² / Σ w².
+    factors = np.divide(totals[0], squares[0], out=np.zeros(totals.shape[1]), where=squares[0] > 0)
+    return _prune(tree, confidence, _evidence_from_sums(totals * factors, squares @ factors**2))
+
+
+def _prune(tree: Tree, confidence: Confidence, evidence: _Evidence) -> Tree:
+    emphasis = _class_emphasis(tree)
     evidence.by_class[:, emphasis <= 0] = 0  # a class of no weight shapes nothing
 
     as_leaf = np.zeros((tree.node_count, N_LOSSES))
@@ -132,9 +145,11 @@ def _evidence_in_rows(tree: Tree, sample: Sample) -> _Evidence:
     for row, node, share in pieces_of(tree, sample.table):
         np.add.at(by_class, (node, labels[row]), share * evidence[row])
         np.add.at(squares, node, share * evidence[row] ** 2)
-    by_class = summed_up(tree, by_class)
-    squares = summed_up(tree, squares)
-    scale = np.divide(by_class.sum(axis=1), squares, out=np.ones(tree.node_count), where=squares > 0)
+    return _evidence_from_sums(summed_up(tree, by_class), summed_up(tree, squares))
+
+
+def _evidence_from_sums(by_class: Floats, squares: Floats) -> _Evidence:
+    scale = np.divide(by_class.sum(axis=1), squares, out=np.ones(len(squares)), where=squares > 0)
     return _Evidence(by_class=by_class, scale=scale)
 
 

@@ -8,6 +8,7 @@ from boxwood.criteria.classification import ClassCriterion, NodeSums, SideSums
 from boxwood.criteria.regression import MeanCriterion, NodeMean, TargetSums
 from boxwood.runtime.arrays import Floats
 from boxwood.runtime.compiling import with_methods
+from boxwood.splitting.records import rest_weight
 
 
 @with_methods
@@ -71,9 +72,15 @@ class MeanScorer(NamedTuple):
         return TargetSide(weight=left.weight + weight, n_rows=left.n_rows + n_rows, total=left.total + total)
 
     def gain(self, left: TargetSide) -> Any:
+        right_weight = rest_weight(self.parent.weight, left.weight)
         left_sums = TargetSums(total=left.total, weight=left.weight)
-        right_sums = TargetSums(total=self.parent_total - left.total, weight=self.parent.weight - left.weight)
+        right_sums = TargetSums(total=self.parent_total - left.total, weight=right_weight)
         return self.criterion.gain(left_sums, right_sums, self.parent)
+
+    def side_means(self, left: TargetSide) -> tuple[float, float]:
+        """Of the targets as they were summed, for monotone constraints."""
+        right_weight = rest_weight(self.parent.weight, left.weight)
+        return left.total / left.weight, (self.parent_total - left.total) / right_weight
 
 
 class ClassSide(NamedTuple):
@@ -112,12 +119,15 @@ class ClassScorer(NamedTuple):
         return ClassSide(weight=weight, n_rows=n_rows, terms=terms, right_terms=right_terms)
 
     def gain(self, left: ClassSide) -> Any:
-        left_sums, right_sums = self.both_sides(left)
+        left_sums = SideSums(terms=left.terms, weight=left.weight)
+        right_sums = SideSums(terms=left.right_terms, weight=rest_weight(self.parent.weight, left.weight))
         return self.criterion.gain(left_sums, right_sums, self.parent)
 
-    def both_sides(self, left: ClassSide) -> tuple[SideSums, SideSums]:
-        right_weight = self.parent.weight - left.weight
-        return SideSums(terms=left.terms, weight=left.weight), SideSums(terms=left.right_terms, weight=right_weight)
+    def side_means(self, left: ClassSide) -> tuple[float, float]:
+        """The shares of the second of two classes, for monotone constraints. `left` must be the latest side."""
+        on_left = self.left_class_weights[1]
+        on_right = self.class_weights[1] - on_left
+        return on_left / left.weight, on_right / rest_weight(self.parent.weight, left.weight)
 
 
 @with_methods
@@ -125,5 +135,6 @@ class FastClassScorer(ClassScorer):
     """For a scan whose limits bar any side of next to no weight."""
 
     def gain(self, left: ClassSide) -> Any:
-        left_sums, right_sums = self.both_sides(left)
+        left_sums = SideSums(terms=left.terms, weight=left.weight)
+        right_sums = SideSums(terms=left.right_terms, weight=self.parent.weight - left.weight)
         return self.criterion.fast_gain(left_sums, right_sums, self.parent)

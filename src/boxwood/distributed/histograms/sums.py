@@ -1,135 +1,169 @@
-"""What one block of rows adds to the nodes that are being grown.
+"""What one block of rows adds to the totals and histograms of a batch of nodes.
 
-A cell is a count of rows and then a weight per class or, for regression, a weight and a weighted sum.
+A bin, like a node's total, is a number of rows and then a weight per class or, for regression, a weight and a weighted
+sum of targets. Weights and targets are divided by their units, so that no sum overflows.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.distributed.histograms.blocks import Block, Choice, Routes, grouped_rows
+from boxwood.criteria.base import Criterion
+from boxwood.criteria.regression import MeanCriterion
+from boxwood.distributed.histograms.blocks import Block, RoutingTable, RowSelection, rows_by_node
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
-from boxwood.splitting.running_sums.numeric import half_deviance
 
-COUNT, WEIGHT, SUM = range(3)
+COUNT, WEIGHT, SUM = range(3)  # the cells of a bin. For classes, `WEIGHT` is the first class's.
+MIN_WEIGHT = 1e-150  # so that a product of two weights is not 0
 
 
-class Sums(NamedTuple):
-    """By slot, in working units."""
+class BatchSums(NamedTuple):
+    """By node."""
 
-    totals: Floats  # a cell
+    totals: Floats
+    histograms: Floats  # all columns' bins, end to end; only for the nodes that are to be searched
+    # For regression:
     losses: Floats  # of predicting the pivot
-    moments: Floats  # the weighted sums of the squares and fourth powers of differences from the pivot
-    extremes: Floats  # of the target: the highest, and the lowest negated
-    tables: Floats  # a cell per bin, for the slots that are to be searched
+    moments: Floats  # the weighted sums of the squares and of the fourth powers of differences from the pivot
+    lowest: Floats  # target
+    highest: Floats
 
-    def plus(self, other: "Sums") -> "Sums":
-        extremes = np.maximum(self.extremes, other.extremes)
-        return Sums(
+    def plus(self, other: "BatchSums") -> "BatchSums":
+        return BatchSums(
             totals=self.totals + other.totals,
+            histograms=self.histograms + other.histograms,
             losses=self.losses + other.losses,
             moments=self.moments + other.moments,
-            extremes=extremes,
-            tables=self.tables + other.tables,
+            lowest=np.minimum(self.lowest, other.lowest),
+            highest=np.maximum(self.highest, other.highest),
         )
 
 
-class Terms(NamedTuple):
+class HistogramFormat(NamedTuple):
     """What is the same in every pass for one tree."""
 
-    choice: Choice
-    bin_starts: Ints
+    selection: RowSelection
+    criterion: Criterion
+    bin_starts: Ints  # as in `BinMapper`
     n_classes: int  # 0 for regression
-    is_poisson: bool
     weight_unit: float
     value_unit: float
 
     @property
-    def cell_width(self) -> int:
+    def cells_per_bin(self) -> int:
         return 1 + (self.n_classes or 2)
 
     @property
-    def table_bytes(self) -> int:
-        return 8 * int(self.bin_starts[-1]) * self.cell_width
+    def bytes_per_node(self) -> int:
+        return 8 * int(self.bin_starts[-1]) * self.cells_per_bin
+
+    @property
+    def centres_targets(self) -> bool:
+        return isinstance(self.criterion, MeanCriterion) and self.criterion.centres_targets
 
     def centres(self, pivots: Floats) -> Floats:
-        """What is taken from a target before it is summed. Poisson's sums of zeros must be exactly 0."""
-        return pivots * (not self.is_poisson)
+        """What is taken from each node's targets before they are summed."""
+        return pivots if self.centres_targets else np.zeros(len(pivots))
 
 
-class Question(NamedTuple):
-    terms: Terms
-    routes: Routes
-    pivots: Floats  # by slot: near the node's mean, so that a large offset costs no precision
-    is_searched: Flags
+class BatchRequest(NamedTuple):
+    format: HistogramFormat
+    routing: RoutingTable
+    pivots: Floats  # by node: a number near its mean, so that a large offset costs no precision
+    is_searched: Flags  # by node: whether it needs histograms
 
 
-def sum_block(block: Block, question: Question) -> Sums:
-    terms, routes, pivots, is_searched = question
-    weight = terms.choice.weights(block)
-    rows, starts = grouped_rows(block, weight, routes)
-    sums = Sums(
-        np.zeros((len(pivots), terms.cell_width)),
-        np.zeros(len(pivots)),
-        np.zeros((len(pivots), 2)),
-        np.full((len(pivots), 2), -np.inf),
-        np.zeros((np.count_nonzero(is_searched), terms.bin_starts[-1], terms.cell_width)),
+class _BatchRows(NamedTuple):
+    """A block's rows in the batch, sorted by node."""
+
+    rows: Ints
+    starts: Ints  # of each node, and then the end of the last
+    weight: Floats
+    labels: Array  # 0 for regression
+    amounts: Floats  # weight × centred target; empty for classes
+
+
+def sum_block(block: Block, request: BatchRequest) -> BatchSums:
+    form = request.format
+    n_nodes = len(request.pivots)
+    sums = BatchSums(
+        totals=np.zeros((n_nodes, form.cells_per_bin)),
+        histograms=np.zeros((np.count_nonzero(request.is_searched), form.bin_starts[-1], form.cells_per_bin)),
+        losses=np.zeros(n_nodes),
+        moments=np.zeros((n_nodes, 2)),
+        lowest=np.full(n_nodes, np.inf),
+        highest=np.full(n_nodes, -np.inf),
     )
-    weight, target = np.maximum(weight.take(rows) / terms.weight_unit, 1e-150), block.target.take(rows)
-    if terms.n_classes:
-        labels, amounts = target, np.empty(0)
+    weight = form.selection.weights(block)
+    rows, starts = rows_by_node(block, weight, request.routing)
+    weight = np.maximum(weight.take(rows) / form.weight_unit, MIN_WEIGHT)
+    target = block.target.take(rows)
+    # The request's arrays are copied because they may or may not be read-only, which would mean two kernels.
+    if isinstance(form.criterion, MeanCriterion):
+        target = target / form.value_unit
+        _measure_spread(form.criterion, target, weight, starts, request.pivots.copy(), sums)
+        labels = np.zeros(len(rows), np.int32)
+        amounts = (target - form.centres(request.pivots).repeat(np.diff(starts))) * weight
     else:
-        labels, amounts = np.zeros(len(rows), np.int32), target / terms.value_unit
-        _measure(amounts, weight, starts, pivots.copy(), terms.is_poisson, sums)
-        amounts = (amounts - terms.centres(pivots).repeat(np.diff(starts))) * weight
-    offsets = (terms.bin_starts * terms.cell_width).astype(np.uint64)
-    _tabulate(read_only(block.codes), offsets, rows, starts, labels, weight, amounts, is_searched.copy(), sums)
+        labels = target
+        amounts = np.empty(0)
+    batch = _BatchRows(rows=rows, starts=starts, weight=weight, labels=labels, amounts=amounts)
+    first_cells = (form.bin_starts * form.cells_per_bin).astype(np.uint64)
+    _fill_histograms(read_only(block.codes), first_cells, batch, request.is_searched.copy(), sums)
     return sums
 
 
 @kernel
-def _measure(target: Floats, weight: Floats, starts: Ints, pivots: Floats, is_poisson: bool, sums: Sums) -> None:
-    for slot in range(len(pivots)):
-        loss, high, low, pivot = 0.0, -np.inf, np.inf, pivots[slot]
-        squares = fourth_powers = 0.0
-        for place in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
-            value = target[place]
+def _measure_spread(
+    criterion: MeanCriterion, target: Floats, weight: Floats, starts: Ints, pivots: Floats, sums: BatchSums
+) -> None:
+    for node in range(len(pivots)):
+        pivot = pivots[node]
+        loss = 0.0
+        squares = 0.0
+        fourth_powers = 0.0
+        lowest, highest = np.inf, -np.inf
+        for index in range(np.uint64(starts[node]), np.uint64(starts[node + 1])):
+            value = target[index]
             square = (value - pivot) ** 2
-            squares += weight[place] * square
-            fourth_powers += weight[place] * square * square
-            loss += weight[place] * (half_deviance(value, pivot) if is_poisson else square)
-            high, low = value if value > high else high, value if value < low else low
-        sums.losses[slot], sums.extremes[slot, 0], sums.extremes[slot, 1] = loss, high, -low
-        sums.moments[slot, 0], sums.moments[slot, 1] = squares, fourth_powers
+            squares += weight[index] * square
+            fourth_powers += weight[index] * square * square
+            loss += weight[index] * criterion.prediction_loss(value, pivot)
+            lowest = value if value < lowest else lowest
+            highest = value if value > highest else highest
+        sums.losses[node] = loss
+        sums.moments[node, 0] = squares
+        sums.moments[node, 1] = fourth_powers
+        sums.lowest[node] = lowest
+        sums.highest[node] = highest
 
 
 @kernel
-def _tabulate(
-    codes: Ints,
-    offsets: Ints,
-    rows: Ints,
-    starts: Ints,
-    labels: Array,
-    weight: Floats,
-    amounts: Floats,
-    is_searched: Flags,
-    sums: Sums,
-) -> None:
-    cells, width, first = sums.tables.flat, np.uint64(sums.totals.shape[1]), np.uint64(0)
-    for slot in range(len(is_searched)):
-        total = sums.totals[slot]
-        for place in range(np.uint64(starts[slot]), np.uint64(starts[slot + 1])):
-            row, own, share = codes[rows[place]], np.uint64(WEIGHT + labels[place]), weight[place]
-            amount = amounts[place] if len(amounts) else 0.0
+def _fill_histograms(codes: Ints, first_cells: Ints, batch: _BatchRows, is_searched: Flags, sums: BatchSums) -> None:
+    """`first_cells` has where each column starts in a node's histograms, and then their size."""
+    cells = sums.histograms.flat
+    cells_per_bin = np.uint64(sums.totals.shape[1])
+    is_regression = len(batch.amounts) > 0
+    node_start = np.uint64(0)
+    for node in range(len(is_searched)):
+        total = sums.totals[node]
+        for index in range(np.uint64(batch.starts[node]), np.uint64(batch.starts[node + 1])):
+            weight_slot = np.uint64(WEIGHT + batch.labels[index])
+            weight = batch.weight[index]
+            amount = batch.amounts[index] if is_regression else 0.0
             total[COUNT] += 1.0
-            total[own] += share
-            if len(amounts):
+            total[weight_slot] += weight
+            if is_regression:
                 total[SUM] += amount
-            for column in range(len(row) * is_searched[slot]):
-                cell = first + offsets[column] + row[column] * width
-                cells[cell] += 1.0
-                cells[cell + own] += share
-                if len(amounts):
-                    cells[cell + np.uint64(SUM)] += amount
-        first += offsets[-1] * np.uint64(is_searched[slot])
+            if not is_searched[node]:
+                continue
+            row_codes = codes[batch.rows[index]]
+            for column in range(len(row_codes)):
+                first_cell = node_start + first_cells[column] + row_codes[column] * cells_per_bin
+                cells[first_cell + np.uint64(COUNT)] += 1.0
+                cells[first_cell + weight_slot] += weight
+                if is_regression:
+                    cells[first_cell + np.uint64(SUM)] += amount
+        if is_searched[node]:
+            node_start += first_cells[-1]

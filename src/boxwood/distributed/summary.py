@@ -18,7 +18,7 @@ from boxwood.runtime.hashing import number_values
 MOST_CATEGORIES = 65_535
 
 
-class Survey(NamedTuple):
+class TableSummary(NamedTuple):
     """Of some partitions that have rows."""
 
     schema: Schema
@@ -28,11 +28,11 @@ class Survey(NamedTuple):
     most_values: int
     classes: Array | None
     totals: Array  # the weight of each class, or of all rows
-    ends: Floats  # of a regression target
-    heaviest: float
+    target_range: Floats  # of a regression target
+    max_weight: float
     has_whole_weights: bool
 
-    def plus(self, other: "Survey") -> "Survey":
+    def plus(self, other: "TableSummary") -> "TableSummary":
         columns = {
             index: _column_for_both(self, other, index) for index in self.schema.others.keys() | other.schema.others
         }
@@ -40,9 +40,9 @@ class Survey(NamedTuple):
         if self.classes is not None and other.classes is not None:
             [labels], [classes] = _labels_for_both(self.classes, other.classes)
             totals = np.bincount(labels, np.concatenate((self.totals, other.totals))).astype(np.float64)
-        ends = np.concatenate((self.ends, other.ends))
+        target_range = np.concatenate((self.target_range, other.target_range))
         others = {index: own for index, own in sorted(columns.items()) if own != NUMBERS}
-        return Survey(
+        return TableSummary(
             replace(self.schema, others=others, extents=_extents_of_both(self.schema, other.schema)),
             [_union(*pair, self.most_values) for pair in zip(self.distinct, other.distinct, strict=True)],
             self.has_missing | other.has_missing,
@@ -50,13 +50,15 @@ class Survey(NamedTuple):
             self.most_values,
             classes,
             totals,
-            np.array([ends.min(), ends.max()]),
-            max(self.heaviest, other.heaviest),
+            np.array([target_range.min(), target_range.max()]),
+            max(self.max_weight, other.max_weight),
             self.has_whole_weights and other.has_whole_weights,
         )
 
 
-def survey(X: Any, y: Any, weight: Floats | None, categorical_features: Any, classifies: bool, most: int) -> Survey:
+def summarise_partition(
+    X: Any, y: Any, weight: Floats | None, categorical_features: Any, classifies: bool, most: int
+) -> TableSummary:
     table, schema = learn_table(X, categorical_features)
     for index, column in schema.others.items():
         _check_count(len(column.levels), schema.name(index))
@@ -65,10 +67,10 @@ def survey(X: Any, y: Any, weight: Floats | None, categorical_features: Any, cla
     if classifies:
         labels, [classes] = encode_labels(columns)
         _check_count(len(classes), "y")
-        totals, ends = np.bincount(labels[:, 0], weights), np.zeros(2)
+        totals, target_range = np.bincount(labels[:, 0], weights), np.zeros(2)
     else:
         amounts = encode_amounts(columns)
-        classes, totals, ends = None, weights.sum(keepdims=True), np.array([amounts.min(), amounts.max()])
+        classes, totals, target_range = None, weights.sum(keepdims=True), np.array([amounts.min(), amounts.max()])
     counted = table if weights.all() else table[weights > 0]
     distinct = [
         np.empty(0) if is_category else _few_values(cells, most)
@@ -76,7 +78,7 @@ def survey(X: Any, y: Any, weight: Floats | None, categorical_features: Any, cla
     ]
     is_whole = not weights.any() or Sample(None, schema, table, weights).rows_per_weight() == 1
     gaps = missing.any(axis=0), ~missing.all(axis=0)
-    return Survey(schema, distinct, *gaps, most, classes, totals, ends, float(weights.max()), is_whole)
+    return TableSummary(schema, distinct, *gaps, most, classes, totals, target_range, float(weights.max()), is_whole)
 
 
 def _few_values(cells: Array, most: int) -> Floats | None:
@@ -107,7 +109,7 @@ def _labels_for_both(own: Array, other: Array) -> tuple[Any, list[Array]]:
     return labels.T, classes
 
 
-def _column_for_both(first: Survey, second: Survey, index: int) -> Column:
+def _column_for_both(first: TableSummary, second: TableSummary, index: int) -> Column:
     own, other, name = first.schema.column(index), second.schema.column(index), first.schema.name(index)
     if own == other or not second.has_values[index]:
         return own

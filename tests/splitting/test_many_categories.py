@@ -13,7 +13,7 @@ import boxwood as bw
 from boxwood.data.sample import Sample
 from boxwood.sorting.lists import FLAG_BITS
 from boxwood.splitting.association import reliability
-from boxwood.splitting.node_association import make_tally, node_reliability
+from boxwood.splitting.node_association import class_buffers, node_reliability
 from boxwood.splitting.screening import (
     THINLY_FILLED,
     WELL_FILLED,
@@ -139,7 +139,7 @@ def test_sorted_entries_and_whole_columns_give_the_analysis_of_variance(n_classe
 
     order = np.argsort(codes)
     starts = np.append(np.unique(codes[order], return_index=True)[1], 400)
-    at_node = node_reliability(evidence, np.arange(400), order << FLAG_BITS, starts, make_tally(evidence))[0]
+    at_node = node_reliability(evidence, np.arange(400), order << FLAG_BITS, starts, class_buffers(evidence))[0]
     assert at_node == pytest.approx(reliability(association, evidence.design_effect))
     assert at_node > 0
 

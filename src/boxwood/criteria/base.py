@@ -20,6 +20,8 @@ class Criterion(_Fields):
     """
 
     impurity_name: ClassVar[str]  # what a trace calls the impurity
+    # Whether the loss is the scatter of the targets, or of the classes' indicators, and the gain its fall.
+    gain_is_scatter: ClassVar[bool] = False
     relative_work: ClassVar[int] = 1  # the time that a scan takes for each row, where Gini's takes 1
 
     def impurity_unit(self, target_unit: float) -> float:

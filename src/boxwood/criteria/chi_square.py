@@ -13,6 +13,8 @@ from boxwood.runtime.compiling import with_methods
 
 @with_methods
 class ChiSquare(Gini):
+    gain_is_scatter = False
+
     def side_term(self, weight: float, class_total: float) -> Any:
         return weight * weight / class_total
 

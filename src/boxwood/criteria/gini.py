@@ -12,6 +12,7 @@ from boxwood.runtime.compiling import with_methods
 @with_methods
 class Gini(ClassCriterion):
     impurity_name = "Gini"
+    gain_is_scatter = True
     is_squared_error_for_two_classes = True
 
     def term(self, weight: float) -> Any:

@@ -15,6 +15,7 @@ from boxwood.runtime.compiling import inlined, with_methods
 class SquaredError(MeanCriterion):
     impurity_name = "variance"
     centres_targets = True
+    gain_is_scatter = True
 
     def prediction_loss(self, target: float, prediction: float) -> Any:
         return (target - prediction) * (target - prediction)
@@ -33,6 +34,18 @@ class SquaredError(MeanCriterion):
 def loss_from_sums(squares: Any, total: Any, weight: Any) -> Any:
     """From Σ w·y², Σ w·y and Σ w, as numbers or arrays. It is precise only if y is measured from near its mean."""
     return squares - total * total / weight
+
+
+@inlined
+def loss_of_residual(weight: float, residual: float) -> float:
+    """Of one row, for a caller that has a more precise residual than the target less a rounded mean."""
+    return weight * residual * residual
+
+
+@inlined
+def loss_of_ones(ones: float, n_rows: float) -> float:
+    """Of unweighted targets of 0 and 1."""
+    return ones / n_rows * (n_rows - ones)
 
 
 @inlined

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import Bunch, check_random_state
 
+from boxwood.criteria.registry import Growers, criterion_names
 from boxwood.data.sample import Sample
 from boxwood.data.schema import ColumnKind, Schema
 from boxwood.data.sources import is_dask_frame
@@ -56,7 +57,8 @@ class _PrunedAtAlpha:
     """A `Learner` that applies `ccp_alpha` to another's trees."""
 
     def __init__(self, cart: CartLearner, alpha: float) -> None:
-        self.cart, self.alpha = cart, alpha
+        self.cart = cart
+        self.alpha = alpha
 
     def grow(self, chosen: Flags | None, threads: int) -> Tree:
         return pruned_at(self.cart.grow(chosen, threads), self.alpha)
@@ -94,12 +96,9 @@ class _Cart(TreeModel):
         return Bunch(ccp_alphas=path.alphas, impurities=path.impurities)
 
 
-_ALIASES = {"log_loss": "entropy", "friedman_mse": "squared_error"}
-
-
 def cart_settings(model: Any, sample: Sample, n_rows: int) -> TreeParameters:
     return TreeParameters(
-        criterion=_ALIASES.get(model.criterion, model.criterion),
+        criterion=model.criterion,
         random_cuts=model.splitter == "random",
         max_depth=model.max_depth and int(model.max_depth),
         min_samples_split=count_of(model.min_samples_split, n_rows),
@@ -115,11 +114,9 @@ def cart_settings(model: Any, sample: Sample, n_rows: int) -> TreeParameters:
 
 
 def oblique_options_of(model: Any) -> ObliqueOptions | None:
-    return (
-        None
-        if model.splits == "axis"
-        else ObliqueOptions(model.splits == "quadratic", model.max_terms and int(model.max_terms))
-    )
+    if model.splits == "axis":
+        return None
+    return ObliqueOptions(is_quadratic=model.splits == "quadratic", max_terms=model.max_terms and int(model.max_terms))
 
 
 def monotone_directions(given: Any, sample: Sample) -> Ints | None:
@@ -128,7 +125,8 @@ def monotone_directions(given: Any, sample: Sample) -> Ints | None:
     schema = sample.schema
     if isinstance(given, dict):
         names = [schema.name(index) for index in range(schema.width)]
-        for name in given.keys() - set(names):
+        if unknown := [name for name in given if name not in names]:
+            name = unknown[0]
             raise BoxwoodError(f"monotonic_cst names {name!r}, which is not a column of X. {suggestion(name, names)}")
         given = [given.get(name, 0) for name in names]
     directions = np.asarray(given)
@@ -138,11 +136,13 @@ def monotone_directions(given: Any, sample: Sample) -> Ints | None:
         return None
     if sample.target.shape[1] > 1 or (sample.n_classes is not None and sample.n_classes[0] > 2):
         raise BoxwoodError("monotonic_cst needs a single output and, for classification, at most two classes.")
-    for index in np.flatnonzero(
-        (schema.has_kind(ColumnKind.CATEGORY) | schema.has_kind(ColumnKind.RANKED)) & (directions != 0)
-    ):
-        raise BoxwoodError(f"monotonic_cst cannot apply to {schema.name(int(index))!r}: its categories have no order.")
-    return None if sample.n_classes is not None and sample.n_classes[0] < 2 else directions.astype(np.int64)
+    is_unordered = schema.has_kind(ColumnKind.CATEGORY) | schema.has_kind(ColumnKind.RANKED)
+    refused = np.flatnonzero(is_unordered & (directions != 0))
+    if len(refused):
+        name = schema.name(int(refused[0]))
+        raise BoxwoodError(f"monotonic_cst cannot apply to {name!r}: its categories have no order.")
+    has_one_class = sample.n_classes is not None and sample.n_classes[0] < 2
+    return None if has_one_class else directions.astype(np.int64)
 
 
 class DecisionTreeClassifier(TreeClassifier, _Cart):
@@ -158,7 +158,10 @@ class DecisionTreeClassifier(TreeClassifier, _Cart):
         + COMMON_PARAMETERS
     )
 
-    _parameter_rules: ClassVar = {**PARAMETERS, "criterion": (words("gini", "entropy", "log_loss", "chi_square"),)}
+    _parameter_rules: ClassVar = {
+        **PARAMETERS,
+        "criterion": (words(*criterion_names(Growers.EXACT, is_classifier=True)),),
+    }
 
     def __init__(
         self,
@@ -204,7 +207,7 @@ class DecisionTreeRegressor(TreeRegressor, _Cart):
 
     _parameter_rules: ClassVar = {
         **PARAMETERS,
-        "criterion": (words("squared_error", "absolute_error", "poisson", "friedman_mse"),),
+        "criterion": (words(*criterion_names(Growers.EXACT, is_classifier=False)),),
     }
 
     def __init__(

@@ -16,6 +16,7 @@ from boxwood.runtime.compiling import inlined, kernel
 FEW_CATEGORIES = 10
 # In standard deviations. A tree makes the test at every node, and one false pass spoils a whole subtree.
 SIGNIFICANCE = 3.5
+# `unexplained_share` starts from this many rows of which the categories explain nothing.
 PRIOR_ROWS = 4
 
 
@@ -40,8 +41,8 @@ class PowerSums(NamedTuple):
 class Association(NamedTuple):
     """One column at one node. Missing values are one more category."""
 
-    rows: float
-    categories: float
+    rows: float  # with their repeats, where weights count rows
+    categories: float  # those that have rows
     singletons: float  # categories with one row
     inverse_sizes: float  # Σ 1 / rows, over the categories
     explained: float  # the share of the scatter that lies between the categories
@@ -54,7 +55,8 @@ def reliability(association: Association, design_effect: float) -> float:
 
     `design_effect` is the number of rows over their effective sample size.
     """
-    rows, categories = association.rows, association.categories
+    rows = association.rows
+    categories = association.categories
     ratio = variance_ratio(association, design_effect)
     if ratio <= 1:
         return 0.0
@@ -86,7 +88,9 @@ def unexplained_share(association: Association) -> float:
 @inlined
 def _chance_limit(association: Association) -> float:
     """The scatter between categories, in variances, that shuffled targets would hardly ever exceed."""
-    rows, categories, spread = association.rows, association.categories, association.spread
+    rows = association.rows
+    categories = association.categories
+    spread = association.spread
     # Under shuffling its mean is k − 1. It varies with which rows meet in a category, and with whether the
     # outlying rows land in small categories or large ones.
     from_meetings = 2 / spread.dimensions * (categories - 1) * (rows - categories) / (rows + 1)
@@ -108,12 +112,12 @@ def spread_of_classes(weights: Floats) -> TargetSpread:
         cubes += share * share * share
     variance = 1 - squares
     if variance < 1e-9:
-        return TargetSpread(0.0, 1.0, 1.0)
+        return TargetSpread(scatter=0.0, kurtosis=1.0, dimensions=1.0)
     # A row of class c lies at a squared distance of 1 − 2 p(c) + Σ p² from the mean.
     fourth_power = variance**2 + 4 * (cubes - squares**2)
     covariance_squares = squares - 2 * cubes + squares**2
     dimensions = variance**2 / covariance_squares if covariance_squares > 1e-12 else 1.0
-    return TargetSpread(total * variance, fourth_power / variance**2, max(dimensions, 1.0))
+    return TargetSpread(scatter=total * variance, kurtosis=fourth_power / variance**2, dimensions=max(dimensions, 1.0))
 
 
 @inlined
@@ -134,9 +138,9 @@ def spread_of_amounts(weight: float, total: float, squares: float, cubes: float,
     mean = total / weight
     scatter = squares - mean * total
     if scatter <= max(1e-12 * squares, 1e-140):
-        return TargetSpread(0.0, 1.0, 1.0)
+        return TargetSpread(scatter=0.0, kurtosis=1.0, dimensions=1.0)
     about_mean = fourth_powers - 4 * mean * cubes + 6 * mean**2 * squares - 3 * mean**3 * total
-    return TargetSpread(scatter, (about_mean / scatter) * (weight / scatter), 1.0)
+    return TargetSpread(scatter=scatter, kurtosis=(about_mean / scatter) * (weight / scatter), dimensions=1.0)
 
 
 @kernel
@@ -158,4 +162,11 @@ def association_of(sizes: Floats, weights: Floats, sums: Floats, spread: TargetS
                 between += sums[category, slot] ** 2 / weights[category]
         between -= total**2 / total_weight
     explained = between / spread.scatter if spread.scatter else 0.0
-    return Association(rows, categories, singletons, inverse_sizes, explained, spread)
+    return Association(
+        rows=rows,
+        categories=categories,
+        singletons=singletons,
+        inverse_sizes=inverse_sizes,
+        explained=explained,
+        spread=spread,
+    )

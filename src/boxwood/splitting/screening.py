@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boxwood.binning.dense import category_codes
 from boxwood.data.sample import Sample, are_frequencies
-from boxwood.runtime.arrays import Array, Floats, Ints
+from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.scaling import power_of_two_near
 from boxwood.splitting.association import (
@@ -24,7 +25,8 @@ from boxwood.splitting.association import (
 )
 
 FEWEST_ROWS_PER_CATEGORY = 10
-# A column's `free_categories`, by what the whole table shows of it.
+# A column's `free_categories` are the most that it may have at a node without being tested there. These are the numbers
+# that it can get, by what the whole table shows of it.
 UNTESTED = np.iinfo(np.int32).max  # it is ordered, or has few categories
 PASSED = FEW_CATEGORIES  # it passes the test
 WELL_FILLED = 4  # it fails, but has rows enough to matter lower down. On noise, 4 gain about as much as a threshold
@@ -41,7 +43,7 @@ class Weighting(NamedTuple):
 class Screening(NamedTuple):
     """It is settled once, on the whole table or a sample of it, and holds for every fold and subtree."""
 
-    free_categories: Ints  # by column
+    free_categories: Ints  # by column: UNTESTED, PASSED, WELL_FILLED or THINLY_FILLED
     unexplained: Floats  # by column: the `unexplained_share` of the first output, or 1 if it is untested
     weighting: Weighting
 
@@ -56,16 +58,18 @@ class ScreenedRows(NamedTuple):
     target: Floats  # outputs by rows: class numbers, or amounts scaled to lie within ±2
     weight: Floats  # empty if all are 1
     n_classes: int  # 0 for amounts, and for two classes, which are tested as the amounts 0 and 1
-    weights_count_rows: bool
-    design_effect: float
+    weights_count_rows: bool  # a weight is then a number of repeated rows
+    design_effect: float  # as in `Weighting`
 
 
-NO_SCREENED_ROWS = ScreenedRows(np.empty((0, 0)), np.empty(0), n_classes=0, weights_count_rows=True, design_effect=1.0)
+NO_SCREENED_ROWS = ScreenedRows(
+    target=np.empty((0, 0)), weight=np.empty(0), n_classes=0, weights_count_rows=True, design_effect=1.0
+)
 
 
 @inlined
-def weight_of(evidence: ScreenedRows, row: Any) -> Any:
-    return evidence.weight[row] if len(evidence.weight) else 1.0
+def weight_of(screened: ScreenedRows, row: Any) -> Any:
+    return screened.weight[row] if len(screened.weight) else 1.0
 
 
 @inlined
@@ -87,12 +91,13 @@ def screen_categories(sample: Sample, weigh: Callable[[Sample], Weighting], shar
     n_levels = sample.schema.n_categories
     candidates = np.flatnonzero(n_levels > FEW_CATEGORIES)
     if not len(candidates):
-        return Screening(free_categories, unexplained, Weighting(weight_per_row=None, design_effect=1.0))
+        unweighted = Weighting(weight_per_row=None, design_effect=1.0)
+        return Screening(free_categories=free_categories, unexplained=unexplained, weighting=unweighted)
     weighting = weigh(sample)
-    evidence = screened_rows(sample, weighting)
+    screened = screened_rows(sample, weighting)
     for column in candidates:
         codes = category_codes(sample.table[:, column])
-        associations = [column_association(codes, target, evidence) for target in evidence.target]
+        associations = [column_association(codes, target, screened) for target in screened.target]
         if not has_many_categories(codes, associations[0]):
             continue
         unexplained[column] = unexplained_share(associations[0])
@@ -102,7 +107,7 @@ def screen_categories(sample: Sample, weigh: Callable[[Sample], Weighting], shar
             free_categories[column] = WELL_FILLED
         else:
             free_categories[column] = THINLY_FILLED
-    return Screening(free_categories, unexplained, weighting)
+    return Screening(free_categories=free_categories, unexplained=unexplained, weighting=weighting)
 
 
 def has_many_categories(codes: Ints, association: Association) -> bool:
@@ -155,33 +160,32 @@ def screened_rows(sample: Sample, weighting: Weighting) -> ScreenedRows:
     )
 
 
-def category_codes(cells: Array) -> Ints:
-    """From 1, with 0 for missing."""
-    return np.asarray(np.fmax(cells + 1, 0), np.intp)
-
-
-def column_association(codes: Ints, target: Floats, evidence: ScreenedRows) -> Association:
+def column_association(codes: Ints, target: Floats, screened: ScreenedRows) -> Association:
     count = int(codes.max()) + 1
-    sizes, weights, sums = np.zeros(count), np.zeros(count), np.zeros((count, evidence.n_classes or 1))
-    spread = _tabulate(codes, target, evidence, sizes, weights, sums)
-    if evidence.n_classes:
+    sizes = np.zeros(count)
+    weights = np.zeros(count)
+    sums = np.zeros((count, screened.n_classes or 1))
+    spread = _tabulate(codes, target, screened, sizes, weights, sums)
+    if screened.n_classes:
         spread = spread_of_classes(sums.sum(axis=0))
-    return association_of(weights if evidence.weights_count_rows else sizes, weights, sums, spread)
+    return association_of(weights if screened.weights_count_rows else sizes, weights, sums, spread)
 
 
 @kernel
 def _tabulate(
-    codes: Ints, target: Floats, evidence: ScreenedRows, sizes: Floats, weights: Floats, sums: Floats
+    codes: Ints, target: Floats, screened: ScreenedRows, sizes: Floats, weights: Floats, sums: Floats
 ) -> TargetSpread:
     """Add each row to its category. Returns the spread of the targets as amounts."""
-    powers = PowerSums(0.0, 0.0, 0.0, 0.0, 0.0)
+    powers = PowerSums(weight=0.0, total=0.0, squares=0.0, cubes=0.0, fourth_powers=0.0)
     for row in range(len(codes)):
-        code, own, difference = np.uint64(codes[row]), weight_of(evidence, row), target[row] - target[0]
+        code = np.uint64(codes[row])
+        weight = weight_of(screened, row)
+        difference = target[row] - target[0]
         sizes[code] += 1
-        weights[code] += own
-        if evidence.n_classes:
-            sums[code, np.uint32(target[row])] += own
+        weights[code] += weight
+        if screened.n_classes:
+            sums[code, np.uint32(target[row])] += weight
         else:
-            sums[code, 0] += own * difference
-        powers = with_row(powers, own, difference)
+            sums[code, 0] += weight * difference
+        powers = with_row(powers, weight, difference)
     return spread_of_amounts(*powers)

@@ -1,101 +1,152 @@
-"""Finding the best threshold on ordered columns, and the rows that it sends right."""
+"""Finding the best threshold of an ordered column, by scanning its sorted list."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from boxwood.runtime.arrays import Array, Ints, Record
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.sorting.lists import NEW_VALUE, ColumnSpan, SortedLists, position
-from boxwood.splitting.compare import FULL_GAIN, gain_below, is_better, least_winning_gain
-from boxwood.splitting.records import NO_ROW, NONE_MISSING, NodeTotals, ScanState, record_split, recorded_span
+from boxwood.splitting.compare import FULL_GAIN, gain_below, is_better, least_winning_gain, threshold_tie_key
+from boxwood.splitting.records import NodeTotals, ScanState, record_split
 from boxwood.splitting.running_sums.base import STRIDE, RunningSums, rate_split
+from boxwood.tree.missing import UNDECIDED
 
-# The stretches of a `ColumnSpan` that a sweep can run along. Missing values alone come last.
-RISING, FALLING, ONLY_MISSING = 0, 1, 2
-# While the gain climbs, nearly every row is a new best, which is slow. So a sweep that keeps winning
-# goes on in long steps to raise the bar, and then starts again with little left that can pass it.
-WINS_BEFORE_SCOUTING = 6
-FEWEST_ROWS_TO_SCOUT = 400
-SCOUT_STEP = 64
-# Where values repeat about this often, a sweep goes from value to value, and skips the test at each row.
+# The parts of a `ColumnSpan`, in order.
+RISING, FALLING, ONLY_MISSING = range(3)
+# While the gain climbs, nearly every row is a new best, which is slow. So a scan that keeps winning finishes in
+# coarse steps to find a high gain, and then starts again with few cuts left that can exceed it.
+WINS_BEFORE_COARSE_PASS = 6
+FEWEST_ROWS_FOR_COARSE_PASS = 400
+COARSE_STEP = 64
+# Where values repeat about this often, a scan goes from value to value, and skips the test at each row.
 LONG_RUN = 8
+
+
+class ColumnScan(NamedTuple):
+    """One column at one node."""
+
+    entries: Ints  # of all the sorted lists
+    span: ColumnSpan
+    info: Record  # the column's COLUMN_INFO
+    node: Record
+    rules: Record
+
+
+class _Pass(NamedTuple):
+    """One run along consecutive entries."""
+
+    start: int
+    end: int
+    from_above: bool  # the scanned side is the right one
+    includes_missing: bool  # the scanned side has the rows with missing values
+    adds_missing_first: bool  # they are not among these entries, and so are moved before them
+    by_runs: bool  # go from value to value
 
 
 @kernel
 def search_thresholds(
-    criterion: RunningSums, lists: SortedLists, nodes: Array, rules: Record, columns: Array, one_column_each: bool
+    sums: RunningSums, lists: SortedLists, nodes: Array, rules: Record, columns: Array, per_column: bool
 ) -> None:
-    """Improve each node's best split. With `one_column_each`, `nodes` are copies of the root, by column."""
-    for index in range(1 if one_column_each else len(nodes)):
+    """Improve each node's best split. With `per_column`, `nodes` are copies of the root, one for each column."""
+    n_nodes = 1 if per_column else len(nodes)
+    for index in range(n_nodes):
         node = nodes[index]
         if not node.is_splittable:
             continue
-        frame = criterion.frame(node)
-        cursor, last = lists.span(node)
-        while cursor < last:
-            view, cursor = lists.column_at(node, cursor)
-            if one_column_each:
-                node = nodes[view.column]
-            needed = least_winning_gain(node, view.column, columns[view.column].rank)
-            if needed <= FULL_GAIN and view.begin < view.stop:
-                _search_column(criterion, frame, lists.entries, view, node, rules, columns[view.column], needed)
+        totals = sums.node_totals(node)
+        cursor, last_cursor = lists.cursor_range(node)
+        while cursor < last_cursor:
+            span, cursor = lists.column_at(node, cursor)
+            if per_column:
+                node = nodes[span.column]
+            info = columns[span.column]
+            needed = least_winning_gain(node, span.column, info.rank)
+            if needed <= FULL_GAIN and span.begin < span.end:
+                scan = ColumnScan(entries=lists.entries, span=span, info=info, node=node, rules=rules)
+                _scan_column(sums, totals, scan, gain_below(needed, node.loss))
 
 
 @inlined
-def _search_column(
-    criterion: RunningSums,
-    frame: NodeTotals,
-    entries: Ints,
-    view: ColumnSpan,
-    node: Record,
-    rules: Record,
-    column: Record,
-    needed: float,
-) -> None:
-    has_missing = view.missing < view.stop
-    is_flag = column.n_values == 2 and view.turn - view.begin == frame.n_rows
-    by_runs = is_flag or frame.n_rows >= LONG_RUN * column.n_values
-    bar = gain_below(needed, node.loss)
-    # Each stretch is swept on its own and, in the odd rounds, together with the missing rows.
-    for sweep in range(0, 5 if has_missing else 1 + 2 * (view.turn < view.missing), 2 - has_missing):
-        stretch = sweep >> 1
-        start = view.begin if stretch == RISING else view.turn if stretch == FALLING else view.missing
-        end = view.turn if stretch == RISING else view.missing if stretch == FALLING else view.stop
-        if is_flag:
-            start, end = _shorter_run(entries, start, end)
-        from_above = stretch == FALLING or (is_flag and start > view.begin)
-        index, wins_so_far, scouting, may_scout = start, 0, False, end - start >= FEWEST_ROWS_TO_SCOUT and not by_runs
-        side, is_fresh = ScanState(0, 0.0, 0.0, 0.0), True
-        while index < end:
-            first = last = index
-            if is_fresh:
-                side = criterion.clear(frame)
-            if is_fresh and sweep & 1:
-                first, last = view.missing, view.stop
-            elif scouting or by_runs or bar < 0:  # below 0 any cut will do, even one whose gain rounds away
-                index = last = _next_cut(entries, index + (SCOUT_STEP if scouting else 1), end)
-            else:
-                side, index = _advance(criterion, frame, side, entries, index, end, bar)
-            if side.n_rows + last - first == frame.n_rows and not scouting:
-                break  # nothing would be left for the other side
-            if first < last:
-                side = criterion.move_all(frame, side, entries[first:last])
-            with_missing = sweep & 1 == 1 or stretch == ONLY_MISSING
-            if side.n_rows < frame.n_rows and offer_cut(
-                criterion, frame, side, view, node, rules, column, from_above, with_missing
-            ):
-                bar = gain_below(node.rounded_gain, node.loss)
-                wins_so_far += 1
-                scouting |= may_scout and wins_so_far > WINS_BEFORE_SCOUTING
-            is_fresh = index == end and scouting
-            if is_fresh:
-                index, scouting, may_scout = start, False, False
+def _scan_column(sums: RunningSums, totals: NodeTotals, scan: ColumnScan, best_gain: float) -> None:
+    """Each part of the span is scanned on its own, and again with the missing rows on the scanned side."""
+    span = scan.span
+    has_missing = span.missing_begin < span.end
+    is_binary = scan.info.n_values == 2 and span.falling_begin - span.begin == totals.n_rows
+    by_runs = is_binary or totals.n_rows >= LONG_RUN * scan.info.n_values
+    if has_missing:
+        last_part = ONLY_MISSING
+    elif span.falling_begin < span.missing_begin:
+        last_part = FALLING
+    else:
+        last_part = RISING
+    for part in range(last_part + 1):
+        if is_binary:
+            start, end = _rarer_value(scan.entries, span.begin, span.end)
+        elif part == RISING:
+            start, end = span.begin, span.falling_begin
+        elif part == FALLING:
+            start, end = span.falling_begin, span.missing_begin
+        else:
+            start, end = span.missing_begin, span.end
+        n_passes = 2 if has_missing and part != ONLY_MISSING else 1
+        for number in range(n_passes):
+            this_pass = _Pass(
+                start=start,
+                end=end,
+                from_above=part == FALLING or (is_binary and start > span.begin),
+                includes_missing=number == 1 or part == ONLY_MISSING,
+                adds_missing_first=number == 1,
+                by_runs=by_runs,
+            )
+            best_gain = _run_pass(sums, totals, scan, this_pass, best_gain)
 
 
 @inlined
-def _shorter_run(entries: Ints, start: int, end: int) -> tuple[int, int]:
-    """Of a column with at most two values, the entries of the rarer; none if it is constant."""
+def _run_pass(sums: RunningSums, totals: NodeTotals, scan: ColumnScan, this_pass: _Pass, best_gain: float) -> float:
+    """Offer every cut that may exceed `best_gain`, and return that as it then stands."""
+    entries = scan.entries
+    index = this_pass.start
+    end = this_pass.end
+    side = sums.empty_side(totals)
+    must_add_missing = this_pass.adds_missing_first
+    may_go_coarse = end - index >= FEWEST_ROWS_FOR_COARSE_PASS and not this_pass.by_runs
+    is_coarse = False
+    n_wins = 0
+    while index < end:
+        # Find the next cut to offer. The entries from `first` up to `last` are still to be moved to reach it.
+        first = index
+        last = index
+        if must_add_missing:
+            first, last = scan.span.missing_begin, scan.span.end
+            must_add_missing = False
+        elif is_coarse or this_pass.by_runs or best_gain < 0:  # below 0 any cut will do, even one with no gain
+            index = _next_cut(entries, index + (COARSE_STEP if is_coarse else 1), end)
+            last = index
+        else:
+            side, index = _advance(sums, totals, side, entries, index, end, best_gain)
+        if side.n_rows + last - first == totals.n_rows and not is_coarse:
+            break  # nothing would be left for the other side
+        if first < last:
+            side = sums.move_rows(totals, side, entries[first:last])
+
+        is_a_split = side.n_rows < totals.n_rows
+        if is_a_split and offer_cut(sums, totals, scan, side, this_pass.from_above, this_pass.includes_missing):
+            best_gain = gain_below(scan.node.rounded_gain, scan.node.loss)
+            n_wins += 1
+            is_coarse = may_go_coarse and n_wins > WINS_BEFORE_COARSE_PASS
+        if is_coarse and index == end:
+            index = this_pass.start
+            side = sums.empty_side(totals)
+            must_add_missing = this_pass.adds_missing_first
+            may_go_coarse = False
+            is_coarse = False
+    return best_gain
+
+
+@inlined
+def _rarer_value(entries: Ints, start: int, end: int) -> tuple[int, int]:
+    """Of a column with at most two values, the range of the rarer one's entries; an empty one if it is constant."""
     for step in range(1, (end - start) // 2 + 1):
         if entries[np.uint64(start + step)] & NEW_VALUE:
             return start, start + step
@@ -113,78 +164,52 @@ def _next_cut(entries: Ints, index: int, end: int) -> int:
 
 @inlined
 def _advance(
-    criterion: RunningSums, frame: NodeTotals, side: ScanState, entries: Ints, index: int, end: int, bar: float
+    sums: RunningSums, totals: NodeTotals, side: ScanState, entries: Ints, index: int, end: int, best_gain: float
 ) -> tuple[ScanState, int]:
-    """The hot loop: sweep to the next cut that may pass the bar, or to the end."""
+    """The hot loop: move rows up to the next cut that may exceed `best_gain`, or to the end."""
     while True:
+        # After each stride of single rows, try to skip many, unless few are left.
         pause = index + STRIDE if index + 3 * STRIDE < end else end
         entry = entries[np.uint64(index)]
         while index < pause:
-            side = criterion.move(frame, side, position(entry))
+            side = sums.move_row(totals, side, position(entry))
             index += 1
             if index == end:
                 return side, index
             entry = entries[np.uint64(index)]
-            if criterion.may_exceed(frame, side, bar) and entry & NEW_VALUE:
+            if sums.may_exceed(totals, side, best_gain) and entry & NEW_VALUE:
                 return side, index
-        index -= side.n_rows
-        side = criterion.leap(frame, side, entries[index + side.n_rows : end - 1], bar)
-        index += side.n_rows
+        rows_before = side.n_rows
+        side = sums.skip_rows(totals, side, entries[index : end - 1], best_gain)
+        index += side.n_rows - rows_before
 
 
 @inlined
 def offer_cut(
-    criterion: RunningSums,
-    frame: NodeTotals,
-    side: ScanState,
-    view: ColumnSpan,
-    node: Record,
-    rules: Record,
-    column: Record,
-    from_above: bool,
-    with_missing: bool,
-) -> Any:
-    """Record the cut if it is the best so far. Ties go to missing rows on the right, then to the lower cut."""
-    n_missing = view.stop - view.missing
-    present = frame.n_rows - n_missing
-    below = side.n_rows - with_missing * n_missing
-    if from_above:
-        below = present - below
-    missing_left = n_missing > 0 and with_missing != from_above
-    slope = column.direction * (1 - 2 * from_above)
-    if below == 0 or below == present:
-        below, missing_left, slope = present, False, 0
-    grade = rate_split(criterion, frame, side, node, rules, slope)
-    priority = column.rank << 32 | missing_left << 31 | below
-    if not is_better(node, grade, priority):
+    sums: RunningSums, totals: NodeTotals, scan: ColumnScan, side: ScanState, from_above: bool, includes_missing: bool
+) -> bool:
+    """Record the cut if it is the node's best so far, and return whether it is. The flags are as in `_Pass`."""
+    node = scan.node
+    n_missing = scan.span.end - scan.span.missing_begin
+    n_present = totals.n_rows - n_missing
+    n_scanned = side.n_rows - n_missing if includes_missing else side.n_rows
+    n_below = n_present - n_scanned if from_above else n_scanned
+    missing_left = n_missing > 0 and includes_missing != from_above
+    direction = -scan.info.direction if from_above else scan.info.direction
+    if n_below == 0 or n_below == n_present:
+        # The cut only parts missing values from the rest. That split has one form, with the missing on the right.
+        n_below = n_present
+        missing_left = False
+        direction = 0
+    rounded_gain = rate_split(sums, totals, side, node, scan.rules, direction)
+    tie_key = threshold_tie_key(scan.info.rank, missing_left, n_below)
+    if not is_better(node, rounded_gain, tie_key):
         return False
-    record_split(node, view, grade, priority)
-    node.n_below = below
+    record_split(node, scan.span, rounded_gain, tie_key)
+    node.n_below = n_below
     node.is_categorical = False
-    node.missing_child = 1 - missing_left if n_missing else NONE_MISSING
-    return True
-
-
-@inlined
-def mark_threshold(entries: Ints, rows: Ints, node: Record, made: Record, goes_right: Ints) -> None:
-    """Mark each of the node's rows with its child, and note the two rows that the cut passes between."""
-    view = recorded_span(node)
-    rising, falling = view.turn - view.begin, view.present(node) - node.n_below
-    # Write one child everywhere, then visit the other's rows: the fewer, if both are listed.
-    visit_left = node.n_below <= rising and (
-        2 * node.n_below < rising or view.stop - view.begin < node.end - node.start
-    )
-    for place in range(np.uint32(node.start), np.uint32(node.end)):
-        goes_right[place] = visit_left
-    if visit_left:
-        start, end = view.begin, view.begin + node.n_below
-    elif node.n_below <= rising:
-        start, end = view.begin + node.n_below, view.missing
+    if n_missing:
+        node.missing_child = 0 if missing_left else 1
     else:
-        start, end = view.turn, view.turn + falling
-    for index in range(np.uint64(start), np.uint64(end)):
-        goes_right[position(entries[index])] = not visit_left
-    for index in range(np.uint64(view.missing), np.uint64(view.stop)):
-        goes_right[position(entries[index])] = node.missing_child
-    made.low_row = view.row_at(entries, rows, node, node.n_below - 1)
-    made.high_row = view.row_at(entries, rows, node, node.n_below + 0) if falling else NO_ROW
+        node.missing_child = UNDECIDED
+    return True

@@ -95,7 +95,7 @@ def best_subset(
             for category in range(n_categories):
                 workspace.is_scanned[category] = (gray_code >> category) & 1
         else:
-            for step in range(n_steps - 1, best_step - 1, -1):  # back to the best cut
+            for step in range(best_step, n_steps):  # back to the best cut
                 if improves:
                     side = _switch_sides(scorer, side, workspace, workspace.order[step])
                 else:

@@ -36,10 +36,3 @@ def _send_to_heavier(first_child: Ints, weight: Floats, missing_child: Ints) -> 
         if missing_child[node] == UNDECIDED:
             left = first_child[node]
             missing_child[node] = missing_goes_right(weight[left], weight[left + 1])
-
-
-def send_missing_to_heavier(tree: Tree, nodes: Ints, is_class_weighted: bool) -> None:
-    """Set those nodes' `missing_child`, in a tree that is still being built."""
-    weight = tree.sample_weight if is_class_weighted else tree.weighted_n_node_samples
-    left = tree.first_child[nodes]
-    tree.missing_child[nodes] = missing_goes_right(weight[left], weight[left + 1])

@@ -16,7 +16,7 @@ from boxwood.distributed.histograms.statistics import NodeHistograms, SumsReader
 from boxwood.distributed.histograms.sums import COUNT, WEIGHT, BatchRequest, BatchSums, HistogramFormat
 from boxwood.errors import BoxwoodError
 from boxwood.growers.batches import BatchGrower
-from boxwood.growers.exact.cart import tree_of
+from boxwood.growers.exact.assembly import tree_of
 from boxwood.growers.nodes import link_children, narrow_bounds, record_leaf
 from boxwood.growers.parameters import TreeParameters, column_info_for, split_rules_for
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, Record

@@ -23,9 +23,9 @@ from boxwood.splitting.compare import (
 from boxwood.splitting.constraints import obeys_monotone
 from boxwood.splitting.feature_sampling import set_draw_limit
 from boxwood.splitting.histogram_scan import Cut, LeafLimits, scan_histogram
-from boxwood.splitting.records import NONE_MISSING
 from boxwood.splitting.screening import credited_share
 from boxwood.splitting.subset_search import best_subset
+from boxwood.tree.missing import UNDECIDED
 
 
 class SplitSearch(NamedTuple):
@@ -157,7 +157,7 @@ def _search_thresholds(
         _set_best_split(node, column, best.rounded_gain, best.tie_key, False)
         node.n_below = best.n_below
         missing_child = 0 if best.missing_left else 1
-        node.missing_child = missing_child if n_missing > 0 else NONE_MISSING
+        node.missing_child = missing_child if n_missing > 0 else UNDECIDED
 
 
 @inlined
@@ -171,7 +171,7 @@ def _search_subsets(
     if not is_better(node, rounded_gain, subset_tie_key(info.rank)):
         return
     _set_best_split(node, column, rounded_gain, subset_tie_key(info.rank), True)
-    node.missing_child = NONE_MISSING
+    node.missing_child = UNDECIDED
     in_subset = search.categories.in_best_subset
     for category in range(n_categories):
         code = search.category_codes[category]

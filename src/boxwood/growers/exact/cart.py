@@ -11,18 +11,18 @@ from boxwood.binning.equal_weight import bin_lists
 from boxwood.criteria.registry import criterion_named
 from boxwood.data.sample import Sample
 from boxwood.growers.batches import GrownNodes
-from boxwood.growers.exact.assembly import class_totals, edges_between, leaf_spans, node_arrays
+from boxwood.growers.exact.assembly import edges_between, tree_of
 from boxwood.growers.exact.grower import ExactGrower, SearchOptions
+from boxwood.growers.exact.leaf_totals import class_totals, leaf_rows, with_rows_counted
 from boxwood.growers.exact.oblique import ObliqueNodeSplitter
 from boxwood.growers.exact.partition import keep_rows
-from boxwood.growers.exact.sampled_lists import COLUMNS_PER_DRAWN, drawn_lists
+from boxwood.growers.exact.sampled_lists import COLUMNS_PER_DRAWN, sampled_lists
 from boxwood.growers.parameters import TreeParameters, column_info_for, split_rules_for
 from boxwood.growers.units import Units
 from boxwood.runtime.arrays import Flags, Floats, Ints
 from boxwood.sorting.lists import DenseLists
 from boxwood.sorting.presort import compressed_if_thin, sorted_lists
-from boxwood.splitting.records import NONE_MISSING
-from boxwood.splitting.running_sums.choice import Scoring, scoring_for
+from boxwood.splitting.running_sums.setup import ScanSetup, scan_setup
 from boxwood.splitting.screening import (
     NO_SCREENED_ROWS,
     Screening,
@@ -30,19 +30,16 @@ from boxwood.splitting.screening import (
     screen_categories,
     screened_rows,
 )
-from boxwood.tree import walks
-from boxwood.tree.missing import send_missing_to_heavier
-from boxwood.tree.routing import route
 from boxwood.tree.structure import ClassTotals, Tree
 
 
 class SubtreeContext(NamedTuple):
     """What a subtree that is grown apart inherits from the nodes above it."""
 
-    ranks: Ints
-    seed: int
-    bounds: tuple[float, float]
-    edges: dict[int, Floats]
+    ranks: Ints  # by column, for ties
+    seed: int  # its root's
+    bounds: tuple[float, float]  # on its predictions, in the user's units
+    edges: dict[int, Floats]  # by column, where its values are bins
     screening: Screening
 
 
@@ -52,142 +49,123 @@ class CartLearner:
     def __init__(
         self,
         sample: Sample,
-        settings: TreeParameters,
+        parameters: TreeParameters,
         threads: int,
         reusable: bool = False,
         origin: SubtreeContext | None = None,
     ) -> None:
-        self.sample, self.settings, self.reusable, self.origin = sample, settings, reusable, origin
+        self.sample = sample
+        self.parameters = parameters
+        self.criterion = criterion_named(parameters.criterion)
+        self.reusable = reusable
+        self.origin = origin
         self.weight = sample.growth_weight()
         self.n_categories = sample.schema.n_categories
         self.screening = origin.screening if origin else screen_categories(sample, scale_free_weighting_of)
-        self.evidence = (
-            screened_rows(sample, self.screening.weighting) if len(self.screening.tested) else NO_SCREENED_ROWS
-        )
-        is_binned = settings.max_bins is not None and settings.max_bins < len(sample.target)
-        is_plain = not (is_binned or self.n_categories.any())
-        table = compressed_if_thin(sample.table) if is_plain else sample.table
-        draws_few = COLUMNS_PER_DRAWN * (settings.max_features or math.inf) <= sample.schema.width
-        self.redraws = is_plain and draws_few and isinstance(table, np.ndarray)
+        self.screened = NO_SCREENED_ROWS
+        if len(self.screening.tested):
+            self.screened = screened_rows(sample, self.screening.weighting)
+
+        is_binned = parameters.max_bins is not None and parameters.max_bins < len(sample.target)
+        has_only_numbers = not (is_binned or self.n_categories.any())
+        table = compressed_if_thin(sample.table) if has_only_numbers else sample.table
+        samples_few = COLUMNS_PER_DRAWN * (parameters.max_features or math.inf) <= sample.schema.width
+        self.sorts_at_each_level = has_only_numbers and samples_few and isinstance(table, np.ndarray)
         self.lists: Any = None
-        if not self.redraws:
+        if not self.sorts_at_each_level:
             self.lists = sorted_lists(table, threads)
         self.edges = origin.edges if origin else {}
-        if is_binned and settings.max_bins:
-            rows = bin_lists(self.lists, self.n_categories > 0, settings.max_bins, sample.weights())
-            self.edges = edges_between(sample.table, sample.schema, rows)
+        if is_binned and parameters.max_bins:
+            row_pairs = bin_lists(self.lists, self.n_categories > 0, parameters.max_bins, sample.weights())
+            self.edges = edges_between(sample.table, sample.schema, row_pairs)
 
     def reweighted(self, sample: Sample) -> "CartLearner":
         """The same sorted lists, for a sample that differs only in its weights."""
         other = copy.copy(self)
-        other.sample, other.weight = sample, sample.growth_weight()
+        other.sample = sample
+        other.weight = sample.growth_weight()
         return other
 
     def grow(self, chosen: Flags | None, threads: int, seed: int | None = None) -> Tree:
-        """`seed` replaces the one in the settings."""
-        settings = self.settings if seed is None else replace(self.settings, seed=seed)
+        """From the `chosen` rows, or all. `seed` replaces the one in the parameters."""
+        parameters = self.parameters if seed is None else replace(self.parameters, seed=seed)
         if self.weight is None or self.weight.all():
-            return self._grow(chosen, self.weight, settings, threads)
+            return self._grow(chosen, self.weight, parameters, threads)
         # A class that counts for nothing shapes no split, but people are still shown its rows.
-        idle = self.weight == 0 if chosen is None else chosen & (self.weight == 0)
-        counting = ~idle if chosen is None else chosen & ~idle
-        if not counting.any():
-            return replace(self._grow(chosen, self.sample.weight, settings, threads), class_weight=None)
-        tree = self._grow(counting, self.weight, settings, threads)
-        return _with_rows_counted(tree, self.sample.select(idle)) if idle.any() else tree
+        is_chosen = np.ones(len(self.weight), np.bool_) if chosen is None else chosen
+        weightless = is_chosen & (self.weight == 0)
+        weighted = is_chosen & ~weightless
+        if not weighted.any():
+            return replace(self._grow(chosen, self.sample.weight, parameters, threads), class_weight=None)
+        tree = self._grow(weighted, self.weight, parameters, threads)
+        return with_rows_counted(tree, self.sample.select(weightless)) if weightless.any() else tree
 
-    def _grow(self, chosen: Flags | None, weight: Floats | None, settings: TreeParameters, threads: int) -> Tree:
+    def _grow(self, chosen: Flags | None, weight: Floats | None, parameters: TreeParameters, threads: int) -> Tree:
         sample = self.sample
-        scoring = scoring_for(settings.criterion, sample.target, sample.n_classes, weight, chosen)
-        grown = self._search(chosen, scoring, settings, threads)
+        setup = scan_setup(self.criterion, sample.target, sample.n_classes, weight, chosen)
+        grown = self._grow_nodes(chosen, setup, parameters, threads)
+        units = Units(weight_unit=setup.weight_unit, value_unit=setup.value_unit, impurity_unit=setup.impurity_unit)
         if sample.n_classes is None:
-            return tree_of(grown, sample, scoring, ClassTotals(), settings, self.edges, threads)
-        leaves, rows, most_classes = leaf_spans(grown.records), scoring.criterion.rows, int(sample.n_classes.max())
-        totals = class_totals(leaves, rows, sample.target, sample.weight, most_classes)
+            return tree_of(grown, sample, units, ClassTotals(), parameters, self.edges, threads)
+
+        leaves = leaf_rows(grown.records, setup.sums.rows)
+        most_classes = int(sample.n_classes.max())
+        totals = class_totals(leaves, sample.target, sample.weight, most_classes)
         if sample.target.shape[1] == 1 or sample.class_weight is None:
-            return tree_of(grown, sample, scoring, totals, settings, self.edges, threads)
-        # A row's weight is then a product over its outputs, which no weight per class can stand for.
-        tree = tree_of(grown._replace(surplus=None), sample, scoring, totals, settings, self.edges, threads)
-        totals = class_totals(leaves, rows, sample.target, weight, most_classes)
-        shares = replace(tree, class_totals=totals, class_weight=None).value
+            return tree_of(grown, sample, units, totals, parameters, self.edges, threads)
+
+        # A row's weight is then a product over its outputs, which no weight per class can stand for. So the
+        # probabilities are stored.
+        tree = tree_of(grown._replace(surplus=None), sample, units, totals, parameters, self.edges, threads)
+        weighted_totals = class_totals(leaves, sample.target, weight, most_classes)
+        shares = replace(tree, class_totals=weighted_totals, class_weight=None).value
         tree = replace(tree, estimates=shares.reshape(tree.node_count, -1))
         return tree if grown.surplus is None else tree.collapsed(grown.surplus)
 
-    def _lists_of(self, chosen: Flags | None) -> Any:
-        lists = self.lists._replace(entries=self.lists.entries.copy()) if self.reusable else self.lists
-        if not self.reusable:
+    def _grow_nodes(
+        self, chosen: Flags | None, setup: ScanSetup, parameters: TreeParameters, threads: int
+    ) -> GrownNodes:
+        sample = self.sample
+        n_rows = len(setup.sums.rows)
+        columns_per_node = parameters.max_features or sample.schema.width
+        lists = sampled_lists(n_rows, columns_per_node) if self.sorts_at_each_level else self._take_lists(chosen)
+
+        rules = split_rules_for(parameters, setup.total_weight, setup.impurity_unit, n_rows)
+        is_weighted_as_tested = sample.emphasis() is None and sample.target.shape[1] == 1
+        rules["gain_is_scatter"] = is_weighted_as_tested and self.criterion.gain_is_scatter
+        columns = column_info_for(parameters, self.screening)
+        columns["n_values"] = lists.n_values if isinstance(lists, DenseLists) else len(sample.target)
+        seed = parameters.seed or 0
+        lower, upper = -math.inf, math.inf
+        if self.origin:
+            columns["rank"] = self.origin.ranks
+            seed = self.origin.seed
+            lower, upper = self.origin.bounds
+        oblique = None
+        if parameters.oblique is not None:
+            oblique = ObliqueNodeSplitter(sample, parameters.oblique, parameters.monotone, parameters.max_features)
+
+        options = SearchOptions(
+            rules=rules,
+            columns=columns,
+            n_categories=self.n_categories,
+            screened=self.screened,
+            oblique=oblique,
+            max_leaves=parameters.max_leaf_nodes,
+            columns_per_node=columns_per_node,
+            seed=seed,
+            bounds=(lower / setup.value_unit, upper / setup.value_unit),
+            are_columns_ranked=self.origin is not None or parameters.is_random(sample.schema.width),
+            threads=threads,
+            relative_work=self.criterion.relative_work,
+        )
+        return ExactGrower(sample.table, lists, setup, options).grow()
+
+    def _take_lists(self, chosen: Flags | None) -> Any:
+        """Lists that the grower may use up."""
+        if self.reusable:
+            lists = self.lists._replace(entries=self.lists.entries.copy())
+        else:
+            lists = self.lists
             self.lists = None  # they are the fit's largest arrays: let them go before the tree is assembled
         return lists if chosen is None else keep_rows(lists, chosen)
-
-    def _search(self, chosen: Flags | None, scoring: Scoring, settings: TreeParameters, threads: int) -> GrownNodes:
-        lists = (
-            drawn_lists(len(scoring.criterion.rows), settings.max_features or 0)
-            if self.redraws
-            else self._lists_of(chosen)
-        )
-        width, origin = self.sample.schema.width, self.origin
-        columns = column_info_for(settings, self.screening)
-        columns["n_values"] = lists.n_values if isinstance(lists, DenseLists) else len(self.sample.target)
-        seed, bounds, is_ranked = settings.seed or 0, (-math.inf, math.inf), settings.is_random(width)
-        if origin:
-            columns["rank"], seed, is_ranked = origin.ranks, origin.seed, True
-            bounds = origin.bounds[0] / scoring.value_unit, origin.bounds[1] / scoring.value_unit
-        rival = None
-        if settings.oblique is not None:
-            rival = ObliqueNodeSplitter(self.sample, settings.oblique, settings.monotone, settings.max_features)
-        drawn, work = settings.max_features or width, criterion_named(settings.criterion).relative_work
-        search = SearchOptions(
-            settings.max_leaf_nodes, drawn, seed, is_ranked, bounds, threads, work, rival, self.evidence
-        )
-        rules = split_rules_for(settings, scoring.total_weight, scoring.impurity_unit, len(scoring.criterion.rows))
-        is_plainly_weighted = self.sample.emphasis() is None and self.sample.target.shape[1] == 1
-        rules["gain_is_scatter"] = is_plainly_weighted and settings.criterion in ("gini", "squared_error")
-        return ExactGrower(self.sample.table, lists, self.n_categories, scoring, rules, columns, search).grow()
-
-
-def tree_of(
-    grown: GrownNodes,
-    sample: Sample,
-    scoring: Units | Scoring,
-    totals: ClassTotals,
-    settings: TreeParameters,
-    edges: dict[int, Floats],
-    threads: int,
-) -> Tree:
-    """`sample.table` has the rows that `grown` names."""
-    if sample.n_classes is None:
-        estimates = np.multiply(grown.values, scoring.value_unit, out=grown.values)
-        answers: dict[str, Any] = {"n_classes": np.ones(sample.target.shape[1], np.intp), "estimates": estimates}
-    else:
-        answers = {
-            "n_classes": sample.n_classes,
-            "class_totals": totals,
-            "estimates": None if settings.monotone is None else _bounded_probabilities(grown.values, sample),
-            **sample.decision_rules(),
-        }
-    tree = Tree(
-        sample.schema.width, **node_arrays(grown, sample.table, sample.schema, scoring, edges, threads), **answers
-    )
-    send_missing_to_heavier(tree, np.flatnonzero(tree.missing_child == NONE_MISSING), sample.emphasis() is not None)
-    return tree if grown.surplus is None else tree.collapsed(grown.surplus)
-
-
-def _bounded_probabilities(second_share: Floats, sample: Sample) -> Floats:
-    """Two classes' probabilities from the clipped shares, with the costs' emphasis taken out again."""
-    if sample.costs is not None:
-        first, second = replace(sample, class_weight=None).emphasis()[0]  # type: ignore[index]
-        if first and second:
-            with np.errstate(divide="ignore"):
-                second_share = 1 / (1 + (1 - second_share) / second_share * (second / first))
-    return np.hstack((1 - second_share, second_share))
-
-
-def _with_rows_counted(tree: Tree, extra: Sample) -> Tree:
-    leaf = route(tree, extra.table).astype(np.int32)
-    rows = np.bincount(leaf, minlength=tree.node_count).astype(np.float64)[:, None]
-    walks.add_up(tree.parent, rows)
-    slots = extra.target + np.arange(tree.n_outputs, dtype=np.int32) * tree.max_n_classes
-    added = leaf.repeat(tree.n_outputs), slots.ravel().astype(np.int32), extra.weights().repeat(tree.n_outputs)
-    totals = ClassTotals(*map(np.concatenate, zip(tree.class_totals, added, strict=True)))  # type: ignore[arg-type]
-    counts = tree.n_node_samples + rows[:, 0].astype(np.int64)
-    return replace(tree, n_node_samples=counts, class_totals=totals.merged())

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from boxwood.binning.dense import category_codes
 from boxwood.binning.equal_weight import bin_starts
 from boxwood.data.sample import Sample
 from boxwood.data.schema import LEVELLED, ColumnKind
@@ -14,7 +15,6 @@ from boxwood.runtime.threads import map_tasks
 from boxwood.sorting.lists import FLAG_BITS, NEW_VALUE
 from boxwood.sorting.presort import dense_lists
 from boxwood.splitting.association import FEW_CATEGORIES
-from boxwood.splitting.screening import category_codes
 
 
 class DiscreteTable(NamedTuple):

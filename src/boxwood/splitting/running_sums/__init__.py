@@ -1,1 +1,1 @@
-"""How splits are scored. Every finder works with every criterion through `base.Criterion`."""
+"""The sums that a scan of sorted rows keeps, from which a criterion computes gains. `base.py` has the interface."""

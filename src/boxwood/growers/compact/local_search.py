@@ -7,6 +7,8 @@ prunes it back to its budget. The copy replaces the subtree whenever its cost is
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from boxwood.growers.compact.histograms import HistogramWorkspace
 from boxwood.growers.compact.nodes import LEAF, NodePool, copy_node, copy_split, copy_subtree
 from boxwood.growers.compact.partition import partition_rows
@@ -83,12 +85,21 @@ def improve_tree(
     problem: SearchProblem, workspace: SearchWorkspace, histograms: HistogramWorkspace, job: SearchJob
 ) -> int:
     """Run trials at each split, from the root down. Returns the number of nodes, which begin at `workspace.trial`."""
+    # A helper that both a kernel and another helper call is compiled twice, so the kernel itself calls only this one.
+    return _improve_tree(problem, workspace, histograms, job)
+
+
+@inlined
+def _improve_tree(
+    problem: SearchProblem, workspace: SearchWorkspace, histograms: HistogramWorkspace, job: SearchJob
+) -> int:
     pool = workspace.pool
     budget = job.opening.budget
-    _reset_root(pool.nodes[0], job.n_rows)
-    problem.objective.evaluate_leaf(problem.table.targets, workspace.rows[: job.n_rows], pool, 0)
+    root: Any = np.int64(0)  # helpers would be compiled again for a literal
+    _reset_root(pool.nodes[root], job.n_rows)
+    problem.objective.evaluate_leaf(problem.table.targets, workspace.rows[: job.n_rows], pool, root)
     stack = workspace.nodes_to_improve
-    stack[0] = 0
+    stack[0] = root
     n_stacked = 1
     n_used = job.n_nodes
     unused_leaves = 0  # of the whole tree's budget; any subtree may take them
@@ -100,9 +111,9 @@ def improve_tree(
         seed = random_bits(seed, NEXT_SEED_SALT)
         # A trial that is accepted here may overwrite one that was accepted here before.
         first_free = n_used
-        for attempt in range(_trial_count(job, node, index == 0, seed)):
+        for attempt in range(_trial_count(job, node, index == root, seed)):
             seed = random_bits(seed, NEXT_SEED_SALT)
-            is_opening = index == 0 and attempt == 0
+            is_opening = index == root and attempt == 0
             move = job.opening if is_opening else _random_move(job, node.n_leaves, unused_leaves, seed)
             spec = _TrialSpec(move=move, subtree=index, first_free=first_free, is_opening=is_opening, seed=seed)
             end_of_copy = _run_trial(problem, workspace, histograms, spec)
@@ -116,8 +127,8 @@ def improve_tree(
                     stack[n_stacked] = child
                     n_stacked += 1
     # The ancestors of a replaced subtree still have their old costs.
-    prune_to_budget(workspace, 0, budget, problem.objective.tolerance)
-    return copy_subtree(pool, 0, workspace.trial, workspace.trial + 1) - workspace.trial
+    prune_to_budget(workspace, root, budget, problem.objective.tolerance)
+    return copy_subtree(pool, root, workspace.trial, workspace.trial + 1) - workspace.trial
 
 
 @inlined

@@ -16,7 +16,7 @@ SEARCH_NODE = np.dtype(
     [
         # The split. Which bins go right is in the node's bitset.
         ("column", np.int32),  # a row of `BinnedTable.codes`, or LEAF
-        ("left", np.int32),  # the left child; the right child follows it
+        ("left", np.int64),  # the left child; the right child follows it
         ("formula", np.int32),  # the key of an oblique split in `ObliqueSearch.splits`, or NO_FORMULA
         ("penalty", np.float32),  # the split's penalty, in units of the node's variance
         # The node's place in the tree.

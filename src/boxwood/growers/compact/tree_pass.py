@@ -3,8 +3,6 @@
 import math
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from boxwood.growers.compact.histograms import HistogramWorkspace
 from boxwood.growers.compact.nodes import LEAF, NodePool, copy_split
 from boxwood.growers.compact.partition import apply_split
@@ -118,7 +116,7 @@ def _expected_gain_factor(node: Record, left: Record, right: Record) -> Any:
     its parent's split removed.
     """
     remaining_share = (left.variance * left.weight + right.variance * right.weight) / (node.variance * node.weight)
-    return np.sqrt(max(1 - remaining_share, 0.0) + LEAST_EXPECTED_SHARE)
+    return math.sqrt(max(1 - remaining_share, 0.0) + LEAST_EXPECTED_SHARE)
 
 
 @inlined

@@ -61,8 +61,9 @@ def make_workspaces(table: SearchTable, n_words: int, max_leaves: int) -> tuple[
         rows=np.empty(n_rows, np.uint32),
         spare_rows=np.empty(n_rows + 1, np.uint32),
         reached=np.empty(n_rows, np.uint32),
-        nodes_to_improve=np.empty(capacity, np.int32),
-        node_queue=np.empty(capacity, np.int32),
+        # Node numbers are always int64, or each helper that takes one would be compiled for two types.
+        nodes_to_improve=np.empty(capacity, np.int64),
+        node_queue=np.empty(capacity, np.int64),
         priorities=np.empty(capacity),
         # A node has an entry for each leaf below it, so a leaf accounts for one at each level.
         costs_by_size=np.empty(trial_leaves * (MAX_DEPTH + 2)),

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.base import is_classifier
 
@@ -44,3 +45,23 @@ def test_the_rows_of_several_outputs_are_checked_too(estimator):
     assert bw.oob_importance(model, X, y).argmin() == 2
     with pytest.raises(bw.BoxwoodError, match="in their order"):
         bw.oob_importance(model, X[::-1], y)
+
+
+def test_a_cross_fitted_category_column_matters_as_much_as_on_new_rows():
+    rng = np.random.default_rng(0)
+    effects = 0.5 * rng.normal(size=150)
+
+    def shops(n_rows):
+        codes = rng.integers(0, len(effects), n_rows)
+        X = pd.DataFrame({"shop": [f"s{code}" for code in codes], "noise": rng.normal(size=n_rows)})
+        return X, effects[codes] + rng.normal(size=n_rows)
+
+    X, y = shops(2000)
+    forest = bw.RandomForestRegressor(20, min_samples_leaf=30, random_state=0).fit(X, y)
+    new_X, new_y = shops(10_000)
+    shuffled = new_X.assign(shop=rng.permutation(new_X["shop"]))
+    rises = [
+        np.mean((tree.predict(shuffled) - new_y) ** 2 - (tree.predict(new_X) - new_y) ** 2)
+        for tree in forest.estimators_[:5]
+    ]
+    assert bw.oob_importance(forest, X, y)[0] == pytest.approx(np.mean(rises), rel=0.2)

@@ -15,7 +15,8 @@ LARGEST = sys.float_info.max
 LOWEST_EXPONENT = -323
 POWERS = np.array([float(f"1e{exponent}") for exponent in range(LOWEST_EXPONENT, 309)])
 # Up to these, digits and power are both exact as doubles, so their product or quotient rounds correctly.
-EXACT_DIGITS, EXACT_EXPONENT = 2.0**53, 22
+EXACT_DIGITS = 2.0**53
+EXACT_EXPONENT = 22
 DAY, HOUR, MINUTE, SECOND = 86_400e6, 3_600e6, 60e6, 1e6
 
 
@@ -38,7 +39,8 @@ def cut_points(schema: Schema, columns: Ints, low: Floats, high: Floats) -> Floa
 
 def short_decimals(low: Floats, high: Floats) -> Floats:
     """For each gap, the decimal with the fewest digits near its middle. Always low <= result < high."""
-    found, exponents = np.empty(len(low)), np.empty(len(low), np.int32)
+    found = np.empty(len(low))
+    exponents = np.empty(len(low), np.int32)
     if _find_decimals(low, high, POWERS, found, exponents):
         for gap in np.flatnonzero(exponents):  # very large or small: Python's parser rounds correctly
             decimal = float(f"{found[gap]:.0f}e{exponents[gap]}")
@@ -52,12 +54,15 @@ def _find_decimals(low: Floats, high: Floats, powers: Floats, found: Floats, exp
     unfinished = False
     for gap in range(len(low)):
         start, end = low[gap], high[gap]
+        # An infinite end is replaced by a finite one, on the scale of the other end.
         if start == -math.inf:
             start = -1.0 if end == math.inf else max(end - 2 * max(abs(end), 1.0), -LARGEST)
         if end == math.inf:
             end = 1.0 if low[gap] == -math.inf else min(start + 2 * max(abs(start), 1.0), LARGEST)
-        found[gap], exponents[gap] = start if start < high[gap] else low[gap], 0
-        middle, half = 0.5 * start + 0.5 * end, 0.5 * end - 0.5 * start
+        found[gap] = start if start < high[gap] else low[gap]  # unless a shorter decimal turns up
+        exponents[gap] = 0
+        middle = 0.5 * start + 0.5 * end
+        half = 0.5 * end - 0.5 * start
         if not half > 0:
             continue
         first = min(int(np.floor(np.log10(half))) + 1, 308)
@@ -69,15 +74,20 @@ def _find_decimals(low: Floats, high: Floats, powers: Floats, found: Floats, exp
             is_exact = abs(exponent) <= EXACT_EXPONENT
             decimal = digits / powers[-exponent - LOWEST_EXPONENT] if is_exact and exponent < 0 else digits * power
             if abs(decimal - middle) <= 2 * REACH * half * (1 - 1e-6) and start <= decimal < end:
-                found[gap], exponents[gap] = (decimal, 0) if is_exact else (digits, exponent)
-                unfinished |= not is_exact
+                if is_exact:
+                    found[gap] = decimal
+                else:
+                    found[gap] = digits
+                    exponents[gap] = exponent
+                    unfinished = True
                 break
     return unfinished
 
 
 def round_moments(low: Floats, high: Floats) -> Floats:
     """For each gap in microseconds, the roundest moment in its middle half."""
-    middle, found = 0.5 * low + 0.5 * high, low.copy()
+    middle = 0.5 * low + 0.5 * high
+    found = low.copy()
     for unit in (1.0, SECOND / 1000, SECOND, MINUTE, HOUR, DAY):
         moment = np.ceil(middle / unit - 0.5) * unit
         fits = (np.abs(moment - middle) <= 0.25 * (high - low)) & (moment < high)

@@ -21,7 +21,8 @@ def lazily(answer: Callable[[Any], Array], frame: Any, example: Array, columns: 
 
 def targets_and_answers(predict: Callable[[Any], Array], X: Any, y: Any, weight: Any) -> tuple[Any, Any, Any]:
     """Each row's target, answer and weight, in memory. Computed one by one, they could come in different orders."""
-    rows, job = paired(X, y, weight), graph_constant(predict)
+    rows = paired(X, y, weight)
+    job = graph_constant(predict)
     filled = [part for part, length in zip(rows.partitions, rows.lengths, strict=True) if length]
     found = pd.concat(dask.compute(*(lazy_call(_beside_target, part, job) for part in filled)))
     return np.asarray(found[TARGET]), np.asarray(found["prediction"]), found.get(WEIGHT)

@@ -18,81 +18,100 @@ from boxwood.runtime.hashing import number_values
 MOST_CATEGORIES = 65_535
 
 
+class SummaryOptions(NamedTuple):
+    categorical_features: Any  # the estimator's parameter
+    is_classifier: bool
+    max_distinct: int  # a column's values are listed only up to this many
+
+
 class TableSummary(NamedTuple):
     """Of some partitions that have rows."""
 
     schema: Schema
-    distinct: list[Floats | None]  # by column, but None where there are more than `most_values`, or categories
-    has_missing: Flags
-    has_values: Flags
-    most_values: int
-    classes: Array | None
+    distinct: list[Floats | None]  # each column's values: None beyond `max_distinct`, and empty for categories
+    max_distinct: int
+    has_missing: Flags  # per column
+    has_values: Flags  # per column: whether any cell is not missing
+    classes: Array | None  # None for regression
     totals: Array  # the weight of each class, or of all rows
-    target_range: Floats  # of a regression target
+    target_range: Floats  # the least and greatest regression target
     max_weight: float
-    has_whole_weights: bool
+    has_whole_weights: bool  # whether each unit of weight stands for a row
 
     def plus(self, other: "TableSummary") -> "TableSummary":
-        columns = {
-            index: _column_for_both(self, other, index) for index in self.schema.others.keys() | other.schema.others
-        }
-        classes, totals = None, self.totals[:1] + other.totals[:1]
-        if self.classes is not None and other.classes is not None:
+        indices = sorted(self.schema.others.keys() | other.schema.others)
+        columns = {index: _column_for_both(self, other, index) for index in indices}
+        others = {index: column for index, column in columns.items() if column != NUMBERS}
+        if self.classes is None or other.classes is None:
+            classes = None
+            totals = self.totals + other.totals
+        else:
             [labels], [classes] = _labels_for_both(self.classes, other.classes)
             totals = np.bincount(labels, np.concatenate((self.totals, other.totals))).astype(np.float64)
-        target_range = np.concatenate((self.target_range, other.target_range))
-        others = {index: own for index, own in sorted(columns.items()) if own != NUMBERS}
+        both_ranges = np.concatenate((self.target_range, other.target_range))
         return TableSummary(
-            replace(self.schema, others=others, extents=_extents_of_both(self.schema, other.schema)),
-            [_union(*pair, self.most_values) for pair in zip(self.distinct, other.distinct, strict=True)],
-            self.has_missing | other.has_missing,
-            self.has_values | other.has_values,
-            self.most_values,
-            classes,
-            totals,
-            np.array([target_range.min(), target_range.max()]),
-            max(self.max_weight, other.max_weight),
-            self.has_whole_weights and other.has_whole_weights,
+            schema=replace(self.schema, others=others, extents=_extents_of_both(self.schema, other.schema)),
+            distinct=[_union(*pair, self.max_distinct) for pair in zip(self.distinct, other.distinct, strict=True)],
+            max_distinct=self.max_distinct,
+            has_missing=self.has_missing | other.has_missing,
+            has_values=self.has_values | other.has_values,
+            classes=classes,
+            totals=totals,
+            target_range=np.array([both_ranges.min(), both_ranges.max()]),
+            max_weight=max(self.max_weight, other.max_weight),
+            has_whole_weights=self.has_whole_weights and other.has_whole_weights,
         )
 
 
-def summarise_partition(
-    X: Any, y: Any, weight: Floats | None, categorical_features: Any, classifies: bool, most: int
-) -> TableSummary:
-    table, schema = learn_table(X, categorical_features)
+def summarise_partition(X: Any, y: Any, weight: Floats | None, options: SummaryOptions) -> TableSummary:
+    table, schema = learn_table(X, options.categorical_features)
     for index, column in schema.others.items():
         _check_count(len(column.levels), schema.name(index))
-    columns, missing = target_columns(y, len(table)), np.isnan(table)
+    targets = target_columns(y, len(table))
     weights = np.ones(len(table)) if weight is None else weight
-    if classifies:
-        labels, [classes] = encode_labels(columns)
+    if options.is_classifier:
+        labels, [classes] = encode_labels(targets)
         _check_count(len(classes), "y")
-        totals, target_range = np.bincount(labels[:, 0], weights), np.zeros(2)
+        totals = np.bincount(labels[:, 0], weights)
+        target_range = np.zeros(2)
     else:
-        amounts = encode_amounts(columns)
-        classes, totals, target_range = None, weights.sum(keepdims=True), np.array([amounts.min(), amounts.max()])
+        amounts = encode_amounts(targets)
+        classes = None
+        totals = weights.sum(keepdims=True)
+        target_range = np.array([amounts.min(), amounts.max()])
     counted = table if weights.all() else table[weights > 0]
     distinct = [
-        np.empty(0) if is_category else _few_values(cells, most)
+        np.empty(0) if is_category else _few_values(cells, options.max_distinct)
         for cells, is_category in zip(counted.T, schema.n_categories > 0, strict=True)
     ]
-    is_whole = not weights.any() or Sample(None, schema, table, weights).rows_per_weight() == 1
-    gaps = missing.any(axis=0), ~missing.all(axis=0)
-    return TableSummary(schema, distinct, *gaps, most, classes, totals, target_range, float(weights.max()), is_whole)
+    is_missing = np.isnan(table)
+    return TableSummary(
+        schema=schema,
+        distinct=distinct,
+        max_distinct=options.max_distinct,
+        has_missing=is_missing.any(axis=0),
+        has_values=~is_missing.all(axis=0),
+        classes=classes,
+        totals=totals,
+        target_range=target_range,
+        max_weight=float(weights.max()),
+        has_whole_weights=not weights.any() or Sample(None, schema, table, weights).rows_per_weight() == 1,
+    )
 
 
-def _few_values(cells: Array, most: int) -> Floats | None:
-    if len(np.unique(cells[: 2 * most + 2])) > most + 1:
+def _few_values(cells: Array, max_distinct: int) -> Floats | None:
+    """Sorted, or None if there are too many. The first rows usually show that."""
+    if len(np.unique(cells[: 2 * max_distinct + 2])) > max_distinct + 1:
         return None
     cells = cells.astype(np.float64) + 0.0  # which makes -0.0 the same bits as 0.0
     cells = cells[~np.isnan(cells)]
-    found = number_values(cells.view(np.int64), most)
+    found = number_values(cells.view(np.int64), max_distinct)
     return None if found is None else np.sort(cells[found.first_rows])
 
 
-def _union(own: Floats | None, other: Floats | None, most: int) -> Floats | None:
+def _union(own: Floats | None, other: Floats | None, max_distinct: int) -> Floats | None:
     both = None if own is None or other is None else np.union1d(own, other)
-    return None if both is None or len(both) > most else both
+    return None if both is None or len(both) > max_distinct else both
 
 
 def _extents_of_both(own: Schema, other: Schema) -> Floats | None:
@@ -110,7 +129,9 @@ def _labels_for_both(own: Array, other: Array) -> tuple[Any, list[Array]]:
 
 
 def _column_for_both(first: TableSummary, second: TableSummary, index: int) -> Column:
-    own, other, name = first.schema.column(index), second.schema.column(index), first.schema.name(index)
+    own = first.schema.column(index)
+    other = second.schema.column(index)
+    name = first.schema.name(index)
     if own == other or not second.has_values[index]:
         return own
     if not first.has_values[index]:
@@ -126,12 +147,11 @@ def _column_for_both(first: TableSummary, second: TableSummary, index: int) -> C
         return Column(kind, is_zone_aware=own.is_zone_aware or other.is_zone_aware)
     if not {own.kind, other.kind} & {*LEVELLED, *TEMPORAL}:
         return NUMBERS
-    holds = "other ordered categories" if own.kind == other.kind else f"a {own.kind}"
-    raise BoxwoodError(
-        f"Column {name!r} holds {holds} in one partition than in another. Give it one type."
-        if own.kind == other.kind
-        else f"Column {name!r} holds {holds} in one partition and a {other.kind} in another. Give it one type."
-    )
+    if own.kind == other.kind:
+        conflict = "other ordered categories in one partition than in another"
+    else:
+        conflict = f"a {own.kind} in one partition and a {other.kind} in another"
+    raise BoxwoodError(f"Column {name!r} holds {conflict}. Give it one type.")
 
 
 def _check_count(count: int, name: Value) -> None:

@@ -2,12 +2,13 @@
 
 import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from boxwood.data.sample import Sample
 from boxwood.runtime.arrays import Floats, Ints
-from boxwood.runtime.compiling import kernel
+from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.random_bits import random_bits
 
 
@@ -15,12 +16,17 @@ class Bags:
     """As in scikit-learn, sample and class weights set a row's chance of being drawn. `size` None draws nothing."""
 
     def __init__(self, sample: Sample, size: int | None, balances: bool) -> None:
-        self.sample, self.size, self.balances = sample, size, balances
-        chance = replace(sample, costs=None).growth_weight()
-        chance = sample.weight if chance is not None and not chance.any() else chance
-        self.ends = np.empty(0) if chance is None or chance.min() == chance.max() else np.cumsum(chance)
+        self.sample = sample
+        self.size = size
+        self.balances = balances  # whether each bag's classes are given equal weight
+        chances = replace(sample, costs=None).growth_weight()
+        if chances is not None and not chances.any():
+            chances = sample.weight
+        # The cumulative chances of the rows, or nothing if they are all equal.
+        self.ends = np.empty(0) if chances is None or chances.min() == chances.max() else np.cumsum(chances)
 
     def counts(self, seed: int) -> Floats:
+        """How often each row is drawn."""
         if self.size is None:
             return np.ones(len(self.sample.target))
         counts = np.zeros(len(self.sample.target))
@@ -52,17 +58,24 @@ class Bags:
 
 
 @kernel
-def _draw_rows(seed: np.uint64, size: int, ends: Floats, counts: Floats) -> None:
-    """`ends` are the cumulative chances, or empty if those are equal."""
+def _draw_rows(seed: np.uint64, size: int, cumulative_chances: Floats, counts: Floats) -> None:
     for turn in range(size):
-        bits = random_bits(seed, -2 - turn)
-        row, remaining = (
-            (np.uint64(0), len(ends))
-            if len(ends)
-            else ((bits >> np.uint64(32)) * np.uint64(len(counts)) >> np.uint64(32), 0)
-        )
-        while remaining > 1:
-            half = remaining >> 1
-            row += np.uint64(half * (ends[row + np.uint64(half - 1)] <= (bits >> np.uint64(11)) / 2.0**53 * ends[-1]))
-            remaining -= half
+        bits = random_bits(seed, -2 - turn)  # the salts from 0 up are the grower's
+        if len(cumulative_chances):
+            uniform = (bits >> np.uint64(11)) / 2.0**53
+            row = _first_above(cumulative_chances, uniform * cumulative_chances[-1])
+        else:  # 32 random bits, as a fraction, times the number of rows
+            row = (bits >> np.uint64(32)) * np.uint64(len(counts)) >> np.uint64(32)
         counts[row] += 1.0
+
+
+@inlined
+def _first_above(values: Floats, wanted: float) -> Any:
+    """A binary search without branches, which could not be predicted."""
+    found = np.uint64(0)
+    remaining = len(values)
+    while remaining > 1:
+        half = remaining >> 1
+        found += np.uint64(half * (values[found + np.uint64(half - 1)] <= wanted))
+        remaining -= half
+    return found

@@ -29,16 +29,17 @@ from boxwood.splitting.screening import (
 # To be ordered by outcome without cross-fitting, categories must explain this many times what noise would,
 LEAST_VARIANCE_RATIO = 3.0
 # and noise no more than this share of the scatter, or the second share where cross-fitting is not possible.
-MOST_NOISE, MOST_UNAVOIDABLE_NOISE = 0.03, 0.1
+MOST_NOISE = 0.03
+MOST_UNAVOIDABLE_NOISE = 0.1
 FOLDS = 5
-MOST_CELLS = 1 << 24
+MOST_CELLS = 1 << 24  # in a table of categories by classes
 
 
 class Treatment(Enum):
-    BY_FREQUENCY = auto()
-    BY_OUTCOME = auto()
-    CROSS_FITTED = auto()
-    IGNORED = auto()
+    BY_FREQUENCY = auto()  # ordered by weight, without regard to the target
+    BY_OUTCOME = auto()  # ordered by mean target, and learnt from as it stands
+    CROSS_FITTED = auto()  # ordered by mean target, and learnt from out of fold
+    IGNORED = auto()  # all categories are one for training
 
 
 class CategoryRanker:
@@ -48,8 +49,10 @@ class CategoryRanker:
     """
 
     def __init__(self, sample: Sample, share_of_table: float | None = None) -> None:
-        self.sample, self.can_cross_fit, self.share_of_table = sample, share_of_table is None, share_of_table or 1.0
-        self.evidence = screened_rows(sample, weighting_of(sample))
+        self.sample = sample
+        self.can_cross_fit = share_of_table is None
+        self.share_of_table = share_of_table or 1.0
+        self.screened = screened_rows(sample, weighting_of(sample))
         self.targets = sample_targets(sample)
         self.rows = slice(None) if sample.given_rows is None else np.flatnonzero(sample.given_rows)
 
@@ -58,7 +61,8 @@ class CategoryRanker:
         schema = self.sample.schema
 
         def rank(_: int, index: int) -> Column:
-            levels, codes = schema.column(index).levels, category_codes(table[:, index])
+            levels = schema.column(index).levels
+            codes = category_codes(table[:, index])
             order = self._order(index, codes[self.rows])
             lookup = np.full(len(levels) + 1, np.nan)  # a category that only rows of no weight have is unseen
             lookup[order] = np.arange(len(order))
@@ -66,9 +70,8 @@ class CategoryRanker:
             return Column(ColumnKind.RANKED, tuple(levels[code - 1] for code in order.tolist()))
 
         columns = np.flatnonzero(schema.n_categories).tolist()
-        return replace(
-            schema, others=schema.others | dict(zip(columns, map_tasks(rank, columns, threads), strict=True))
-        )
+        ranked = dict(zip(columns, map_tasks(rank, columns, threads), strict=True))
+        return replace(schema, others=schema.others | ranked)
 
     def for_training(self, table: Array, schema: Schema) -> Sample:
         """Change a ranked table in place, so that no row's cells give away its own target."""
@@ -89,10 +92,11 @@ class CategoryRanker:
         return self._treatment(index, codes, self._association(codes)) is Treatment.IGNORED
 
     def _association(self, codes: Ints) -> Association:
-        return column_association(codes, self.evidence.target[0], self.evidence)
+        return column_association(codes, self.screened.target[0], self.screened)
 
     def _treatment(self, index: int, codes: Ints, association: Association) -> Treatment:
-        design_effect, n_levels = self.evidence.design_effect, len(self.sample.schema.column(index).levels)
+        design_effect = self.screened.design_effect
+        n_levels = len(self.sample.schema.column(index).levels)
         is_many = has_many_categories(codes, association)
         is_reliable = is_many and reliability(association, design_effect) > 0
         if is_many and not is_reliable and not is_well_filled(association, n_levels, self.share_of_table):
@@ -129,10 +133,10 @@ def _shrunken_means(sums: Floats, weights: Floats, prior_weight: float) -> Float
     return np.asarray(sums / np.maximum(weights + prior_weight, 1e-300)).round(12)
 
 
-def _sums_by(cells: Ints, count: int, targets: WeightedTargets) -> Floats:
+def _sums_by(cells: Ints, n_codes: int, targets: WeightedTargets) -> Floats:
     """Cells by slots."""
     slots = cells * targets.n_slots + targets.slot
-    return np.bincount(slots, targets.amount, count * targets.n_slots).reshape(count, -1).astype(np.float64)
+    return np.bincount(slots, targets.amount, n_codes * targets.n_slots).reshape(n_codes, -1).astype(np.float64)
 
 
 def _scores(sums: Floats, weights: Floats) -> Floats:
@@ -143,8 +147,10 @@ def _scores(sums: Floats, weights: Floats) -> Floats:
     differences = sums - weights[:, :, None] * (sums.sum(axis=(0, 1)) / weights.sum())
     if sums.shape[2] <= 2:
         return np.asarray(differences[:, :, -1])
-    totals, sizes = differences[1:].sum(axis=1), np.maximum(weights[1:].sum(axis=1), 1e-300)
+    totals = differences[1:].sum(axis=1)
+    sizes = np.maximum(weights[1:].sum(axis=1), 1e-300)
     direction = np.linalg.eigh((totals.T / sizes) @ totals)[1][:, -1]
+    # An eigenvector's sign is arbitrary, so its largest element is made positive.
     lead = np.argmax(np.abs(direction).astype(np.float32))
     return np.asarray(differences @ (direction * np.sign(direction[lead])))
 
@@ -154,23 +160,24 @@ def _cross_fitted(codes: Ints, targets: WeightedTargets, prior_weight: float) ->
 
     If the other folds lack its category, the row is missing, as a new row of an unseen category will be.
     """
-    count = int(codes.max()) + 1
+    n_codes = int(codes.max()) + 1
     folds = np.random.default_rng(0).integers(FOLDS, size=len(codes))
     cells = codes * FOLDS + folds
 
     def by_fold(amounts: Floats | None) -> Floats:
-        return np.bincount(cells, amounts, count * FOLDS).reshape(count, FOLDS).astype(np.float64)
+        return np.bincount(cells, amounts, n_codes * FOLDS).reshape(n_codes, FOLDS).astype(np.float64)
 
     def of_other_folds(totals: Floats) -> Floats:
         return np.asarray(totals.sum(axis=1, keepdims=True) - totals)
 
-    weights, sizes = by_fold(targets.weight), by_fold(None)
-    sums = _scores(_sums_by(cells, count * FOLDS, targets).reshape(count, FOLDS, -1), weights)
+    weights = by_fold(targets.weight)
+    sizes = by_fold(None)
+    sums = _scores(_sums_by(cells, n_codes * FOLDS, targets).reshape(n_codes, FOLDS, -1), weights)
     means = _shrunken_means(sums.sum(axis=1), weights.sum(axis=1), prior_weight)
     present = np.flatnonzero(sizes[1:].any(axis=1)) + 1
     order = present[np.argsort(means[present], kind="stable")]
     held_out_means = _shrunken_means(of_other_folds(sums), of_other_folds(weights), prior_weight)
-    stand_ins = order[np.searchsorted(means[order], held_out_means).clip(max=len(order) - 1)] - 1.0
-    stand_ins[of_other_folds(sizes) == 0] = np.nan
-    stand_ins[0] = np.nan
-    return np.asarray(stand_ins.ravel()[cells])
+    replacements = order[np.searchsorted(means[order], held_out_means).clip(max=len(order) - 1)] - 1.0
+    replacements[of_other_folds(sizes) == 0] = np.nan
+    replacements[0] = np.nan
+    return np.asarray(replacements.ravel()[cells])

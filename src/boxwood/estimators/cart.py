@@ -48,7 +48,8 @@ CART_PARAMETERS = """
     random_state : int, RandomState or None
         For a single tree, it matters only with `max_features` or `splitter="random"`.
     ccp_alpha : float
-        Prune branches that lower the impurity by no more than this per added leaf.
+        Prune branches that lower the impurity by no more than this per added leaf."""
+_MAX_BINS = """
     max_bins : int or None
         Cut each column only between this many bins of about equal weight. None is exact or, on a Dask frame, 256."""
 
@@ -154,6 +155,7 @@ class DecisionTreeClassifier(TreeClassifier, _Cart):
     criterion : "gini", "entropy", "log_loss" or "chi_square"
         What splits are scored by. "log_loss" is entropy, in bits; "chi_square" is Pearson's statistic."""
         + CART_PARAMETERS
+        + _MAX_BINS
         + SHAPE_PARAMETERS
         + COMMON_PARAMETERS
     )
@@ -201,6 +203,7 @@ class DecisionTreeRegressor(TreeRegressor, _Cart):
     criterion : "squared_error", "absolute_error" or "poisson"
         The loss that splits lower. Leaves predict the median for absolute error, else the mean."""
         + CART_PARAMETERS
+        + _MAX_BINS
         + SHAPE_PARAMETERS
         + COMMON_PARAMETERS
     )

@@ -58,7 +58,11 @@ _PARAMETERS = (
     warm_start : bool
         Keep the trees of the last fit, and add to them.
     verbose : int
-        Show progress on standard error."""
+        Show progress on standard error.
+    max_bins : int or None
+        Cut each column only between this many bins. Up to 256, most are set by quantile, narrowing toward both ends,
+        and the rest where the target changes sharply. Beyond that, or where the forest needs the exact grower, they
+        have about equal weight. None is exact and several times slower, and is refused on a Dask frame."""
     + CART_PARAMETERS
     + SHAPE_PARAMETERS
     + SHARED_PARAMETERS
@@ -82,9 +86,10 @@ class ForestModel(Model):
 
             return fit_on_dask(self, X, y, sample_weight)
         earlier = self.forest_.trees if self.warm_start and hasattr(self, "forest_") else []
-        sample, classes, table = (
-            self._sample_again(X, y, sample_weight) if earlier else self._ranked_sample(X, y, sample_weight)
-        )
+        if earlier:
+            sample, classes, table = self.training_sample(X, y, sample_weight)
+        else:
+            sample, classes, table = self._ranked_sample(X, y, sample_weight)
         if self.n_estimators < len(earlier):
             raise BoxwoodError(
                 f"With warm_start, n_estimators must be at least the {len(earlier)} trees already grown."
@@ -92,7 +97,8 @@ class ForestModel(Model):
         seeds = self.draw_seeds()
         if earlier:
             seeds[: len(earlier)] = self.seeds_
-        settings, bags = self.settings_for(sample, table.shape[0]), self.bags_of(sample)
+        settings = self.settings_for(sample, table.shape[0])
+        bags = self.bags_of(sample)
         if settings.oblique and not isinstance(table, np.ndarray):
             raise BoxwoodError(f"A forest with splits={self.splits!r} does not take sparse input. Pass X.toarray().")
 
@@ -124,7 +130,8 @@ class ForestModel(Model):
             sample = ranker.for_training(table, ranker.rank(table, self.threads_for(sample)))
         return sample, classes, table
 
-    def _sample_again(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
+    def training_sample(self, X: Any, y: Any, sample_weight: Any) -> tuple[Sample, list[Array], Any]:
+        """The rows as a fitted forest's trees learn from them, its classes, and a table of all the rows given."""
         self.check_parameters()
         sample = self.sample_for(X, y, sample_weight)[0]
         table = sample.table if sample.given_rows is None else self._encoded(X, np.arange(self.n_features_in_))
@@ -145,7 +152,8 @@ class ForestModel(Model):
 
     def bags_of(self, sample: Sample) -> Bags:
         size = self.bag_size(len(sample.target), sample.weights().sum() * sample.rows_per_weight())
-        return Bags(sample, size if self.bootstrap else None, getattr(self, "class_weight", 0) == "balanced_subsample")
+        balances = getattr(self, "class_weight", None) == "balanced_subsample"
+        return Bags(sample, size if self.bootstrap else None, balances)
 
     def _score_out_of_bag(self, sample: Sample, table: Any) -> None:
         given = np.ones(table.shape[0], np.bool_) if sample.given_rows is None else sample.given_rows

@@ -28,6 +28,12 @@ def oob_importance(model: ForestModel, X: Any, y: Any, sample_weight: Any = None
     if not isinstance(sample.table, np.ndarray):
         raise BoxwoodError("oob_importance does not take sparse input. Pass X.toarray().")
     bags = model.bags_of(sample)
+    # A category column is ordered by all rows' targets, so only its cross-fitted cells are new to a tree.
+    as_trained = model.training_sample(X, y, sample_weight)[0]
+    first_counts = bags.counts(int(model.seeds_[0]))
+    # A forest from an older model file learnt from the cells as given.
+    if _grew_from(model.forest_.trees[0], as_trained, first_counts, model.predicts_median()):
+        sample = as_trained
 
     def rises(_: int, number: int) -> Floats:
         tree = model.forest_.trees[number]

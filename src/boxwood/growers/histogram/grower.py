@@ -82,6 +82,7 @@ class HistogramGrower:
             target = target / self.target_unit
         self.target = read_only(np.ascontiguousarray(target))
         self.impurity_unit = criterion.impurity_unit(self.target_unit)
+        self.current_node = np.zeros(1, CURRENT_NODE)[0]
         self.drawable_columns = _drawable_columns(sample, table)
         self.workspace = histogram_workspace(len(target), max(self.n_classes, 2), len(self.drawable_columns))
 
@@ -129,9 +130,8 @@ class HistogramGrower:
         state["seed"] = seed
         state["n_pending"] = 1
         state["n_nodes"] = 1
-        node = np.zeros(1, CURRENT_NODE)[0]
         while state["n_pending"]:
-            grow_nodes(table, self.statistics, self.workspace, rules, node, state)
+            grow_nodes(table, self.statistics, self.workspace, rules, self.current_node, state)
             if watcher := progress_watcher():
                 watcher(0.0)
         return _Growth(nodes=self.workspace.nodes[: state["n_nodes"]], n_leaf_totals=int(state["n_leaf_totals"]))

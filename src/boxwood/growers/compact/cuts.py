@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.binning.table import MISSING_BIN
-from boxwood.growers.compact.histograms import HistogramWorkspace
+from boxwood.growers.compact.histograms import SplitterWorkspace
 from boxwood.growers.compact.nodes import send_right_from, set_side
 from boxwood.growers.compact.table import FIRST_VALUE_BIN
 from boxwood.runtime.arrays import Ints
@@ -71,7 +71,7 @@ class BestCut(NamedTuple):
 @inlined
 def write_bitset(
     bitset: Ints,
-    histograms: HistogramWorkspace,
+    histograms: SplitterWorkspace,
     cut: BestCut,
     node_weight: float,
     n_bins: Any,

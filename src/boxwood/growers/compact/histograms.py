@@ -22,7 +22,7 @@ LONG_BIN = 12
 PADDING = 16
 
 
-class HistogramWorkspace(NamedTuple):
+class SplitterWorkspace(NamedTuple):
     """One thread's buffers for finding one node's split."""
 
     # What is summed, by a row's position in the node: its target or, in a refit, its preference.
@@ -58,11 +58,11 @@ class OrderedBins(NamedTuple):
         return self.sums[np.uint64(self.order[position]), np.uint64(self.n_slots + 1)]
 
 
-def make_histogram_workspace(table: SearchTable) -> HistogramWorkspace:
+def make_splitter_workspace(table: SearchTable) -> SplitterWorkspace:
     n_rows = len(table.targets.weight)
     n_slots = table.targets.n_slots
     max_bins = int(table.binned.n_bins[: len(table.columns)].max())
-    return HistogramWorkspace(
+    return SplitterWorkspace(
         slot=np.empty(n_rows, np.uint32),
         amount=np.empty(n_rows),
         weight=np.empty(n_rows),
@@ -78,7 +78,7 @@ def make_histogram_workspace(table: SearchTable) -> HistogramWorkspace:
 
 @inlined
 def fill_histograms(
-    codes: Ints, histograms: HistogramWorkspace, rows: Ints, first: int, n_slots: int, counts_rows: bool
+    codes: Ints, histograms: SplitterWorkspace, rows: Ints, first: int, n_slots: int, counts_rows: bool
 ) -> None:
     """For the COLUMNS_AT_ONCE candidates from `first` on."""
     columns = histograms.candidates[first:]
@@ -99,7 +99,7 @@ def fill_histograms(
 
 
 @inlined
-def collect_filled_bins(histograms: HistogramWorkspace, lane: int, n_bins: Any, n_slots: int) -> Any:
+def collect_filled_bins(histograms: SplitterWorkspace, lane: int, n_bins: Any, n_slots: int) -> Any:
     """Move the bins that have rows from one histogram, which is left all zero, to `filled`. Returns their number."""
     cells = histograms.cells[lane]
     codes = histograms.filled_codes

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from boxwood.growers.compact.histograms import HistogramWorkspace
+from boxwood.growers.compact.histograms import SplitterWorkspace
 from boxwood.growers.compact.nodes import LEAF, NodePool, copy_node, copy_split, copy_subtree
 from boxwood.growers.compact.partition import partition_rows
 from boxwood.growers.compact.pruning import prune_to_budget
@@ -82,7 +82,7 @@ class _TrialSpec(NamedTuple):
 
 @kernel
 def improve_tree(
-    problem: SearchProblem, workspace: SearchWorkspace, histograms: HistogramWorkspace, job: SearchJob
+    problem: SearchProblem, workspace: SearchWorkspace, histograms: SplitterWorkspace, job: SearchJob
 ) -> int:
     """Run trials at each split, from the root down. Returns the number of nodes, which begin at `workspace.trial`."""
     # A helper that both a kernel and another helper call is compiled twice, so the kernel itself calls only this one.
@@ -91,7 +91,7 @@ def improve_tree(
 
 @inlined
 def _improve_tree(
-    problem: SearchProblem, workspace: SearchWorkspace, histograms: HistogramWorkspace, job: SearchJob
+    problem: SearchProblem, workspace: SearchWorkspace, histograms: SplitterWorkspace, job: SearchJob
 ) -> int:
     pool = workspace.pool
     budget = job.opening.budget
@@ -171,7 +171,7 @@ def _random_move(job: SearchJob, n_leaves: int, unused_leaves: int, seed: Any) -
 
 @inlined
 def _run_trial(
-    problem: SearchProblem, workspace: SearchWorkspace, histograms: HistogramWorkspace, spec: _TrialSpec
+    problem: SearchProblem, workspace: SearchWorkspace, histograms: SplitterWorkspace, spec: _TrialSpec
 ) -> int:
     """Returns the first free place after the accepted copy, or NOT_ACCEPTED."""
     pool = workspace.pool

@@ -1,4 +1,4 @@
-"""The objective: what the search minimises. No other part of the search knows the task or the criterion.
+"""The objective: what the search minimises. The rest of the search reaches losses and criteria only through it.
 
     cost of a tree = Σ the losses of its leaves + Σ the costs of its splits
 

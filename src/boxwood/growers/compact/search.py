@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from boxwood.growers.compact.histograms import HistogramWorkspace
+from boxwood.growers.compact.histograms import SplitterWorkspace
 from boxwood.growers.compact.local_search import REGROW, REGROWTH, Move, SearchJob, improve_tree
 from boxwood.growers.compact.nodes import CandidateTree, single_leaf, words_for
 from boxwood.growers.compact.partition import route_rows
@@ -51,7 +51,7 @@ NO_TRIALS = RandomTrials()
 class _Buffers(NamedTuple):
     max_leaves: int
     workspace: SearchWorkspace
-    histograms: HistogramWorkspace
+    histograms: SplitterWorkspace
 
 
 class Search:

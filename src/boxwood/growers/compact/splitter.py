@@ -13,8 +13,8 @@ from boxwood.binning.targets import WeightedTargets
 from boxwood.growers.compact.cuts import NO_CUT, BestCut, CutLimits, write_bitset
 from boxwood.growers.compact.histograms import (
     COLUMNS_AT_ONCE,
-    HistogramWorkspace,
     OrderedBins,
+    SplitterWorkspace,
     collect_filled_bins,
     fill_histograms,
 )
@@ -57,11 +57,7 @@ class _ColumnScan(NamedTuple):
 
 @inlined
 def find_split(
-    problem: SearchProblem,
-    workspace: SearchWorkspace,
-    histograms: HistogramWorkspace,
-    index: int,
-    request: SplitRequest,
+    problem: SearchProblem, workspace: SearchWorkspace, histograms: SplitterWorkspace, index: int, request: SplitRequest
 ) -> None:
     """Give the node the split with the highest gain less penalty. It is left as it is if none is good enough."""
     table = problem.table
@@ -113,7 +109,7 @@ def find_split(
 
 
 @inlined
-def _gather_targets(targets: WeightedTargets, rows: Ints, sums: Floats, histograms: HistogramWorkspace) -> int:
+def _gather_targets(targets: WeightedTargets, rows: Ints, sums: Floats, histograms: SplitterWorkspace) -> int:
     """Returns the number of slots. Classes that the node lacks get none, which shortens every histogram."""
     n_slots = 0
     for slot in range(len(sums)):
@@ -131,7 +127,7 @@ def _gather_targets(targets: WeightedTargets, rows: Ints, sums: Floats, histogra
 
 @inlined
 def _gather_preferences(
-    table: SearchTable, workspace: SearchWorkspace, histograms: HistogramWorkspace, index: int
+    table: SearchTable, workspace: SearchWorkspace, histograms: SplitterWorkspace, index: int
 ) -> float:
     """Returns the gain of the node's current split: the sum of the preferences of the rows that it sends right."""
     node = workspace.pool.nodes[index]
@@ -186,7 +182,7 @@ def _order_bins(filled: CategoryWorkspace, is_categorical: bool, n_filled: int, 
 
 @inlined
 def _scan_column(
-    problem: SearchProblem, histograms: HistogramWorkspace, node: Record, request: SplitRequest, scan: _ColumnScan
+    problem: SearchProblem, histograms: SplitterWorkspace, node: Record, request: SplitRequest, scan: _ColumnScan
 ) -> Any:
     """The column's `BestCut`."""
     bins = OrderedBins(sums=histograms.filled.sums, order=histograms.filled.order, n_slots=scan.n_slots)

@@ -3,7 +3,7 @@
 import math
 from typing import Any, NamedTuple
 
-from boxwood.growers.compact.histograms import HistogramWorkspace
+from boxwood.growers.compact.histograms import SplitterWorkspace
 from boxwood.growers.compact.nodes import LEAF, NodePool, copy_split
 from boxwood.growers.compact.partition import apply_split
 from boxwood.growers.compact.splitter import SplitRequest, find_split
@@ -31,7 +31,7 @@ class PassPlan(NamedTuple):
 
 @inlined
 def run_pass(
-    problem: SearchProblem, workspace: SearchWorkspace, histograms: HistogramWorkspace, first_free: int, plan: PassPlan
+    problem: SearchProblem, workspace: SearchWorkspace, histograms: SplitterWorkspace, first_free: int, plan: PassPlan
 ) -> int:
     """On the trial tree. New nodes go to `first_free` and on. Returns the first place that is still free."""
     nodes = workspace.pool.nodes

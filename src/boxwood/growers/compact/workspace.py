@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boxwood.growers.compact.histograms import HistogramWorkspace, make_histogram_workspace
+from boxwood.growers.compact.histograms import SplitterWorkspace, make_splitter_workspace
 from boxwood.growers.compact.nodes import SEARCH_NODE, NodePool
 from boxwood.growers.compact.objective import Objective
 from boxwood.growers.compact.table import SearchTable
@@ -41,7 +41,7 @@ class SearchWorkspace(NamedTuple):
     costs_by_size: Floats  # the tables of the dynamic program that prunes
 
 
-def make_workspaces(table: SearchTable, n_words: int, max_leaves: int) -> tuple[SearchWorkspace, HistogramWorkspace]:
+def make_workspaces(table: SearchTable, n_words: int, max_leaves: int) -> tuple[SearchWorkspace, SplitterWorkspace]:
     n_rows = len(table.targets.weight)
     n_slots = table.targets.n_slots
     # Each accepted trial is copied to fresh places, so the tree that is being improved needs several times its size.
@@ -68,4 +68,4 @@ def make_workspaces(table: SearchTable, n_words: int, max_leaves: int) -> tuple[
         # A node has an entry for each leaf below it, so a leaf accounts for one at each level.
         costs_by_size=np.empty(trial_leaves * (MAX_DEPTH + 2)),
     )
-    return workspace, make_histogram_workspace(table)
+    return workspace, make_splitter_workspace(table)

@@ -45,11 +45,23 @@ class BestKey(NamedTuple):
     key: Any
 
     def updated(self, scorer: Any, cut: Cut) -> "BestKey":
-        gain_bits = np.float64(cut.gain if cut.gain > 0 else 0.0).view(np.int64)
         number = cut.last_left + MAX_BINS if cut.missing_goes_right else cut.last_left
-        key = (gain_bits & ~CUT_MASK) | (CUT_MASK - number)
+        key = _pack_key(cut.gain if cut.gain > 0 else 0.0, number)
         key |= -np.int64(not cut.is_allowed)  # sets all bits, which is `NO_KEY`
         return BestKey(key=max(self.key, key))
+
+
+@with_methods
+class _QuickKey(BestKey):
+    """For a scan without limits or missing values, whose gains are never negative."""
+
+    def updated(self, scorer: Any, cut: Cut) -> "_QuickKey":
+        return _QuickKey(key=max(self.key, _pack_key(cut.gain, cut.last_left)))
+
+
+@inlined
+def _pack_key(gain: float, number: int) -> Any:
+    return (np.float64(gain).view(np.int64) & ~CUT_MASK) | (CUT_MASK - number)
 
 
 @inlined
@@ -121,7 +133,7 @@ def best_cut_key(statistics: Any, column: ColumnHistogram, rules: Record, node: 
         pairs = Histogram(cells=column.histogram.cells, stride=np.uint64(2), counts_rows=False)
         plain = squared_error_scorer(statistics.as_regression(pairs, node), node)
         quick = _QuickScorer(plain.criterion, plain.histogram, plain.parent, plain.parent_total)
-        key = scan_histogram(quick, NoLimits(False), no_cut, column.n_bins, False).key
+        key = scan_histogram(quick, NoLimits(False), _QuickKey(key=no_cut.key), column.n_bins, False).key
         if gain_of_key(key) > 1e-9 * node.loss:
             return key
     checked = squared_error_scorer(statistics.as_regression(column.histogram, node), node)

@@ -69,7 +69,7 @@ def _push_children(statistics: Any, workspace: HistogramWorkspace, n_left: int, 
     n_table_rows = parent.n_table_rows
     larger = 1 if end - middle > n_left else 0
     for turn in range(2):
-        side = larger if turn == 0 else 1 - larger
+        side = larger ^ turn  # the larger child, and then the other; a branch on which is larger would be mispredicted
         child = workspace.stack[node.stack_index + turn]
         child.id = state.n_nodes + side
         child.start = middle if side == 1 else start

@@ -16,7 +16,7 @@ from boxwood.growers.histogram.assembly import class_fields, node_arrays
 from boxwood.growers.histogram.class_statistics import ClassStatistics, class_statistics
 from boxwood.growers.histogram.depth_first import grow_nodes
 from boxwood.growers.histogram.layout import Layout
-from boxwood.growers.histogram.records import CURRENT_NODE, TREE_STATE, histogram_workspace
+from boxwood.growers.histogram.records import CURRENT_NODE, PENDING_NODE, TREE_STATE, histogram_workspace
 from boxwood.growers.histogram.sparse import ROUNDING_SHARE
 from boxwood.growers.histogram.target_statistics import TargetStatistics, target_statistics
 from boxwood.growers.parameters import TreeParameters, split_rules_for
@@ -33,6 +33,7 @@ TRIAL_GAINS = (0.03, 0.003, 0.0001)
 # With no more rows than this to a leaf, growing the whole tree is as quick as those trials.
 FEW_ROWS_PER_LEAF = 25
 MIN_WEIGHT = 1e-150  # so that a product of two weights is not 0
+_EMPTY_NODE = np.zeros(1, PENDING_NODE)[0]
 
 
 def can_use_histograms(sample: Sample, parameters: TreeParameters) -> bool:
@@ -140,7 +141,7 @@ class HistogramGrower:
         """Returns its number of rows and its weight."""
         class_weights = np.zeros(max(self.n_classes, 1))
         n_rows = _list_rows(self.target, weight, self.statistics.rows[0], class_weights)
-        self.workspace.stack[0] = 0
+        self.workspace.stack[0] = _EMPTY_NODE
         root = self.workspace.stack[0]
         root["end"] = n_rows
         root["n_table_rows"] = len(weight)

@@ -68,7 +68,7 @@ class TabulatedEntropy(Entropy):
     table: Floats
 
     def term(self, weight: float) -> Any:
-        if 0 < weight < len(self.table) and np.uint32(weight) == weight:
+        if 0 <= weight < len(self.table) and np.uint32(weight) == weight:
             return self.table[np.uint32(weight)]
         return _n_ln_n(weight)
 

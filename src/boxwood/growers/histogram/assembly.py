@@ -56,7 +56,8 @@ def class_fields(
         scale = weight_unit / np.where(emphasis[0] > 0, emphasis[0], 1)
         rules = bag.decision_rules()
     else:
-        scale = np.full(len(statistics.slot_of_class), weight_unit)
+        scale = np.empty(len(statistics.slot_of_class))
+        scale.fill(weight_unit)  # quicker than `np.full`, which counts for a small tree
         rules = {"costs": bag.costs}
     totals = ClassTotals(
         node=np.empty(n_totals, np.int32), slot=np.empty(n_totals, np.int32), weight=np.empty(n_totals)

@@ -32,7 +32,8 @@ class DenseLayout(NamedTuple):
     def with_workspace(self, n_rows: int) -> "DenseLayout":
         """For one tree. Each copy is at most 1 / `COPY_RATIO` of the one before, and this is the sum of that series."""
         copied_rows = n_rows // (COPY_RATIO - 1) + 1
-        return self._replace(copies=np.empty(copied_rows * int(self.row_stride) + PADDING, np.uint8))
+        copies = np.empty(copied_rows * int(self.row_stride) + PADDING, np.uint8)
+        return DenseLayout(codes=self.codes, row_stride=self.row_stride, columns=self.columns, copies=copies)
 
     def for_node(self, rows: Array, pending: Record) -> "DenseLayout":
         """The table that the node's row numbers refer to. They change if its codes are now copied."""

@@ -84,6 +84,7 @@ class HistogramGrower:
         self.target = read_only(np.ascontiguousarray(target))
         self.impurity_unit = criterion.impurity_unit(self.target_unit)
         self.current_node = np.zeros(1, CURRENT_NODE)[0]
+        self.tree_state = np.zeros(1, TREE_STATE)[0]
         self.drawable_columns = _drawable_columns(sample, table)
         self.workspace = histogram_workspace(len(target), max(self.n_classes, 2), len(self.drawable_columns))
 
@@ -126,9 +127,11 @@ class HistogramGrower:
             rules["min_gain"] = max(rules["min_gain"], min_gain)
         if is_root_only:
             rules["max_depth"] = 0
-        state = np.zeros(1, TREE_STATE)[0]
+        state = self.tree_state
         state["max_features"] = min(self.parameters.max_features or len(table.columns), len(table.columns))
         state["seed"] = seed
+        state["n_draws"] = 0
+        state["n_leaf_totals"] = 0
         state["n_pending"] = 1
         state["n_nodes"] = 1
         while state["n_pending"]:

@@ -9,6 +9,7 @@ from boxwood.criteria.chi_square import ChiSquare
 from boxwood.criteria.classification import ClassCriterion
 from boxwood.criteria.entropy import Entropy
 from boxwood.criteria.gini import Gini
+from boxwood.criteria.hellinger import Hellinger
 from boxwood.criteria.poisson import Poisson
 from boxwood.criteria.regression import RegressionCriterion
 from boxwood.criteria.squared_error import SquaredError
@@ -31,6 +32,7 @@ class Registration(NamedTuple):
 CRITERIA = {
     "gini": Registration(Gini()),
     "entropy": Registration(Entropy()),
+    "hellinger": Registration(Hellinger()),
     "chi_square": Registration(ChiSquare(), Growers.EXACT | Growers.DISTRIBUTED),
     "squared_error": Registration(SquaredError()),
     "absolute_error": Registration(AbsoluteError(), Growers.EXACT),

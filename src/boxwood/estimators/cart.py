@@ -152,8 +152,9 @@ class DecisionTreeClassifier(TreeClassifier, _Cart):
 
     Parameters
     ----------
-    criterion : "gini", "entropy", "log_loss" or "chi_square"
-        What splits are scored by. "log_loss" is entropy, in bits; "chi_square" is Pearson's statistic."""
+    criterion : "gini", "entropy", "log_loss", "chi_square" or "hellinger"
+        What splits are scored by. "log_loss" is entropy, in bits; "chi_square" is Pearson's statistic; "hellinger"
+        takes no account of how rare a class is."""
         + CART_PARAMETERS
         + _MAX_BINS
         + SHAPE_PARAMETERS

@@ -75,7 +75,7 @@ class CompactTreeClassifier(TreeClassifier, _Compact):
         "The classification tree with the fewest mistakes, or the least cost, that a search finds for its size."
         + _PARAMETERS
         + """
-    criterion : "gini" or "entropy"
+    criterion : "gini", "entropy", "log_loss" or "hellinger"
         The impurity that proposes splits, and decides between trees that make about as many mistakes.
     shrinkage : float
         A leaf's probabilities are blended with its parent's, as if those had this many rows. No decision changes."""

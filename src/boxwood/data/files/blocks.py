@@ -15,7 +15,7 @@ BYTES_TO_SCAN = 1 << 17  # what stays in the processor's cache
 _TO_END_OF_QUOTED_ROW = re.compile(rb'[^"]*"(?:[^"\r\n]|"[^"]*")*(?:\r\n|\r|\n)')
 
 
-class Block(NamedTuple):
+class TextBlock(NamedTuple):
     content: bytes
     offset: int
     is_end: bool  # of the file
@@ -27,7 +27,7 @@ class RowCutter:
     separator: str
     line_end: str
 
-    def blocks(self, start: int, end: int, size: int) -> Generator[Block, None, None]:
+    def blocks(self, start: int, end: int, size: int) -> Generator[TextBlock, None, None]:
         """Of about `size` bytes. A short end joins the block before it, so that a footer stays whole."""
         file_size = self.path.stat().st_size
         with self.path.open("rb") as file:
@@ -39,7 +39,7 @@ class RowCutter:
                 if content is None:
                     file.seek(start)
                     content = file.read(end - start)
-                yield Block(content, start, is_end=start + len(content) >= file_size)
+                yield TextBlock(content, start, is_end=start + len(content) >= file_size)
                 start += len(content) or end  # nothing is read if the file has shrunk
 
     def _whole_rows(self, file: io.BufferedReader, start: int, size: int) -> bytes | None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from boxwood.data.files.blocks import BYTES_TO_SCAN, Block, RowCutter, count_bytes
+from boxwood.data.files.blocks import BYTES_TO_SCAN, TextBlock, RowCutter, count_bytes
 from boxwood.data.files.layout import SAMPLE_ROWS, Layout, filled, is_note, is_remark, place_names
 from boxwood.data.files.separators import declared_separator, find_separator, split_lines
 from boxwood.data.files.trimming import BLANK_LINE
@@ -59,10 +59,10 @@ class Delimited:
     def has_several_blocks(self, layout: Layout) -> bool:
         return self.path.stat().st_size > 2 * _block_size(layout)
 
-    def blocks(self, layout: Layout) -> Generator[Block, None, None]:
+    def blocks(self, layout: Layout) -> Generator[TextBlock, None, None]:
         return self.cutter.blocks(self._record_starts[layout.start], self.path.stat().st_size, _block_size(layout))
 
-    def parse(self, block: Block, width: int, guesses: Guesses | None = None) -> pl.DataFrame:
+    def parse(self, block: TextBlock, width: int, guesses: Guesses | None = None) -> pl.DataFrame:
         """The cells as they were typed. Where it gives the same values, those with a guessed type come parsed."""
         content = block.content
         cells = self._by_polars(content, width, guesses) if guesses else None
@@ -72,7 +72,7 @@ class Delimited:
             cells = cells.with_columns(pl.col(pl.String).str.replace(DEFUSED, "$1"))
         return cells
 
-    def _as_text(self, block: Block, width: int) -> pl.DataFrame:
+    def _as_text(self, block: TextBlock, width: int) -> pl.DataFrame:
         """Python's parser takes what Polars cannot. It is slow, so a large block is first cut into smaller ones."""
         if (cells := self._by_polars(block.content, width, None)) is not None:
             return cells
@@ -141,7 +141,7 @@ class Delimited:
                 return True
         return False
 
-    def _checked_records(self, block: Block, width: int) -> Iterator[list[str | None]]:
+    def _checked_records(self, block: TextBlock, width: int) -> Iterator[list[str | None]]:
         """Polars refuses the quote in `5" disk`, and names no line. Only empty lines, and last notes, may be short."""
         text = block.content.decode()
         reader = split_lines(io.StringIO(text, newline=""), self.separator)

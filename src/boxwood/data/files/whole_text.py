@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import polars as pl
 
 from boxwood.data.dialect import Notation
-from boxwood.data.files.blocks import Block
+from boxwood.data.files.blocks import TextBlock
 from boxwood.data.files.delimited import Delimited
 from boxwood.data.files.layout import place_names
 from boxwood.data.files.trimming import Trimmer
@@ -37,7 +37,7 @@ def read_whole(
         """With two threads, one block is read while another is parsed."""
         blocks, lock, found = text.blocks(layout), threading.Lock(), {}
 
-        def next_block() -> Block | None:
+        def next_block() -> TextBlock | None:
             with lock:
                 return next(blocks, None)
 

@@ -145,12 +145,12 @@ def test_sorted_entries_and_whole_columns_give_the_analysis_of_variance(n_classe
 
 
 @pytest.mark.parametrize("effect", [0, 0.7])
-def test_whole_weights_are_repeats_at_any_scale(effect):
+def test_whole_weights_are_repeats_at_any_scale_that_counts_could_have(effect):
     X, y = cities(500, 90, effect)
     times = np.random.default_rng(1).integers(1, 4, 500)
     rows, model = np.arange(500).repeat(times), bw.DecisionTreeRegressor()
     repeated = model.fit(X.iloc[rows], y[rows]).tree_
-    for scale in (1, 2, 0.1, 1000):
+    for scale in (1, 2, 0.1, 16):
         naive.assert_same_tree(repeated, model.fit(X, y, times * scale).tree_)
 
 
@@ -216,3 +216,9 @@ def test_a_forests_order_leaks_into_neither_the_out_of_bag_score_nor_later_trees
     resumed = bw.RandomForestRegressor(10, warm_start=True, random_state=0).fit(X[:6000], y[:6000])
     resumed.set_params(n_estimators=30).fit(X[:6000], y[:6000])
     np.testing.assert_array_equal(resumed.predict(X), model.predict(X))
+
+
+def test_population_weights_of_a_few_strata_do_not_make_noise_pass():
+    X, y = cities(2000, 1000, effect=0)
+    weight = np.random.default_rng(1).choice([500, 1000, 1500], 2000)
+    assert 2 not in bw.DecisionTreeRegressor(max_depth=5).fit(X, y, weight).tree_.used_columns

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from boxwood.binning.dense import category_codes
-from boxwood.data.sample import Sample, are_frequencies
+from boxwood.data.sample import MOST_REPEATS, Sample, are_frequencies
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import inlined, kernel
 from boxwood.runtime.scaling import power_of_two_near
@@ -131,8 +131,13 @@ def weighting_of(sample: Sample) -> Weighting:
 
 
 def scale_free_weighting_of(sample: Sample) -> Weighting:
-    """Scaling all weights must not change a CART tree, so they count rows if their ratios to the least one would."""
+    """Scaling all weights must not change a CART tree, so they count rows if their ratios to the least one would.
+
+    The exception is unequal weights too large to be counts, such as a survey's 500, 1000 and 1500.
+    """
     if sample.weight is not None and not sample.is_frequency_weighted:
+        if sample.weight.max() > max(MOST_REPEATS, sample.weight.min()):
+            return weighting_of(sample)
         least = float(sample.weight.min())
         ratios = np.minimum(sample.weight, least * 1e9) / least
         if are_frequencies(ratios.round()) and np.allclose(ratios, ratios.round(), rtol=1e-12, atol=0):

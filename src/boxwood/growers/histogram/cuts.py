@@ -120,6 +120,24 @@ def _leaf_limits(rules: Record, node: Record) -> LeafLimits:
     )
 
 
+@with_methods
+class BestCuts(NamedTuple):
+    """How a column's cut is chosen is part of the workspace's type, so that only the way in use is compiled."""
+
+    unused: bool = False  # Numba needs a record to have a field
+
+    def cut_key(
+        self,
+        statistics: Any,
+        workspace: HistogramWorkspace,
+        column: ColumnHistogram,
+        rules: Record,
+        node: Record,
+        state: Record,
+    ) -> Any:
+        return best_cut_key(statistics, column, rules, node)
+
+
 @inlined
 def best_cut_key(statistics: Any, column: ColumnHistogram, rules: Record, node: Record) -> Any:
     no_cut = BestKey(key=np.int64(NO_KEY))
@@ -140,17 +158,30 @@ def best_cut_key(statistics: Any, column: ColumnHistogram, rules: Record, node: 
     return scan_histogram(checked, _leaf_limits(rules, node), no_cut, column.n_bins, column.has_missing).key
 
 
-@inlined
-def random_cut_key(
-    statistics: Any, workspace: HistogramWorkspace, column: ColumnHistogram, rules: Record, node: Record, state: Record
-) -> Any:
-    last_left, missing_goes_right = _draw_cut(statistics, workspace, column, node, state)
-    no_cut = BestKey(key=np.int64(NO_KEY))
-    limits = _leaf_limits(rules, node)
-    if statistics.is_squared_error(node):
-        scorer = squared_error_scorer(statistics.as_regression(column.histogram, node), node)
-        return offer_one_cut(scorer, limits, no_cut, last_left, missing_goes_right).key
-    return offer_one_cut(statistics.scorer(column.histogram, node), limits, no_cut, last_left, missing_goes_right).key
+@with_methods
+class RandomCuts(NamedTuple):
+    """For `splitter="random"`."""
+
+    unused: bool = False
+
+    def cut_key(
+        self,
+        statistics: Any,
+        workspace: HistogramWorkspace,
+        column: ColumnHistogram,
+        rules: Record,
+        node: Record,
+        state: Record,
+    ) -> Any:
+        last_left, missing_goes_right = _draw_cut(statistics, workspace, column, node, state)
+        no_cut = BestKey(key=np.int64(NO_KEY))
+        limits = _leaf_limits(rules, node)
+        if statistics.is_squared_error(node):
+            scorer = squared_error_scorer(statistics.as_regression(column.histogram, node), node)
+            return offer_one_cut(scorer, limits, no_cut, last_left, missing_goes_right).key
+        return offer_one_cut(
+            statistics.scorer(column.histogram, node), limits, no_cut, last_left, missing_goes_right
+        ).key
 
 
 @inlined

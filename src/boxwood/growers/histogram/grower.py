@@ -14,6 +14,7 @@ from boxwood.data.schema import ColumnKind
 from boxwood.growers.best_first import trimmed
 from boxwood.growers.histogram.assembly import class_fields, node_arrays
 from boxwood.growers.histogram.class_statistics import ClassStatistics, class_statistics
+from boxwood.growers.histogram.cuts import BestCuts, RandomCuts
 from boxwood.growers.histogram.depth_first import grow_nodes
 from boxwood.growers.histogram.layout import Layout
 from boxwood.growers.histogram.records import CURRENT_NODE, PENDING_NODE, TREE_STATE, histogram_workspace
@@ -86,7 +87,10 @@ class HistogramGrower:
         self.current_node = np.zeros(1, CURRENT_NODE)[0]
         self.tree_state = np.zeros(1, TREE_STATE)[0]
         self.drawable_columns = _drawable_columns(sample, table)
-        self.workspace = histogram_workspace(len(target), max(self.n_classes, 2), len(self.drawable_columns))
+        cut_chooser = RandomCuts() if parameters.random_cuts else BestCuts()
+        self.workspace = histogram_workspace(
+            cut_chooser, len(target), max(self.n_classes, 2), len(self.drawable_columns)
+        )
 
     def grow(self, table: Layout, edges: BinEdges, bag: Sample, seed: int) -> Tree:
         """`bag` has the sample's rows, with weights that may be 0."""

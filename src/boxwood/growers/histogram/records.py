@@ -1,6 +1,6 @@
 """The records that the histogram grower's kernels pass to each other, and a thread's workspace."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -103,6 +103,7 @@ class HistogramBatch(NamedTuple):
 class HistogramWorkspace(NamedTuple):
     """The buffers of one thread, which it reuses for all its trees."""
 
+    cut_chooser: Any  # `BestCuts` or `RandomCuts`
     stack: Array  # of `PENDING_NODE`
     nodes: Array  # of `GROWN_NODE`
     column_order: Ints  # see `feature_sampling.py`
@@ -123,9 +124,10 @@ def max_batch_cells(n_slots: int) -> int:
     return max(BATCH_CELLS, 4 * MAX_BINS * (n_slots + 1))
 
 
-def histogram_workspace(n_rows: int, n_slots: int, n_columns: int) -> HistogramWorkspace:
+def histogram_workspace(cut_chooser: Any, n_rows: int, n_slots: int, n_columns: int) -> HistogramWorkspace:
     padded = MAX_BATCH_COLUMNS + 3  # columns are read four at a time
     return HistogramWorkspace(
+        cut_chooser=cut_chooser,
         stack=np.empty(STACK_SIZE, PENDING_NODE),
         nodes=np.empty(2 * n_rows, GROWN_NODE),
         column_order=np.empty(n_columns, np.uint32),

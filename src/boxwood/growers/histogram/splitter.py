@@ -7,12 +7,10 @@ import numpy as np
 
 from boxwood.growers.histogram.cuts import (
     NO_KEY,
-    best_cut_key,
     column_histogram,
     gain_of_key,
     has_higher_gain,
     has_leaf_limits,
-    random_cut_key,
     record_cut,
 )
 from boxwood.growers.histogram.feature_sampling import BatchPlan, ColumnDraws, draw_batch, mark_constant
@@ -61,10 +59,7 @@ def find_best_split(
             key = np.int64(NO_KEY)
             if workspace.n_bins[index] > 1:
                 column = column_histogram(table, statistics, workspace, batch, index, node)
-                if rules.random_cuts:
-                    key = random_cut_key(statistics, workspace, column, rules, node, state)
-                else:
-                    key = best_cut_key(statistics, column, rules, node)
+                key = workspace.cut_chooser.cut_key(statistics, workspace, column, rules, node, state)
             # Conditional expressions compile to moves, where an `if` would be a branch that cannot be predicted.
             wins = has_higher_gain(key, best_key)  # type: ignore[arg-type]
             best_key = key if wins else best_key

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from boxwood.data.files.blocks import BYTES_TO_SCAN, TextBlock, RowCutter, count_bytes
+from boxwood.data.files.blocks import BYTES_TO_SCAN, RowCutter, TextBlock, count_bytes
 from boxwood.data.files.layout import SAMPLE_ROWS, Layout, filled, is_note, is_remark, place_names
 from boxwood.data.files.separators import declared_separator, find_separator, split_lines
 from boxwood.data.files.trimming import BLANK_LINE

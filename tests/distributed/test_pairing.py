@@ -38,6 +38,8 @@ WAYS = {
     "y persisted": lambda f: (f[["x"]], f["twice"].persist(), f["w"]),
     "persisted together": lambda f: dask.persist(*columns(f)),
     "persisted apart": lambda f: [part.persist() for part in columns(f)],
+    "filled and persisted apart": lambda f: [part.persist() for part in columns(f.fillna(0))],
+    "X persisted from a persisted frame": lambda f: (f.persist().fillna(0)[["x"]].persist(), *columns(f.persist())[1:]),
     "other partitions": lambda f: (
         f[["x"]].repartition(npartitions=7),
         f["twice"].repartition(npartitions=3),
@@ -96,6 +98,21 @@ def test_persisting_changes_no_tree(frame, rows_per_task):
 def test_rows_that_cannot_be_paired_are_refused(frame, make, cause):
     with pytest.raises(bw.BoxwoodError, match=cause):
         bw.DecisionTreeClassifier().fit(*make(frame))
+
+
+@pytest.mark.parametrize(
+    "reorder",
+    [
+        lambda f: merged(f).dropna(),
+        lambda f: merged(f).repartition(npartitions=2),
+        lambda f: f.sort_values("group").reset_index(drop=True),
+    ],
+)
+def test_columns_persisted_apart_after_a_hidden_shuffle_are_refused(frame, reorder):
+    with dask.config.set(UNTUNED):
+        X, y, _ = (part.persist() for part in columns(reorder(frame)))
+    with pytest.raises(bw.BoxwoodError, match="no fixed order"):
+        bw.DecisionTreeRegressor().fit(X, y)
 
 
 def test_a_frame_whose_partitions_dask_miscounted_is_refused(frame):

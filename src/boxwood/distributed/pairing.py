@@ -116,10 +116,26 @@ def _persisted_shuffles(collection: Any) -> set[str]:
     return {step._name for step in _persisted(collection) if re.search("merge|join|shuffle|sort", step._name)}
 
 
+def _may_hide_shuffle(persisted: Any) -> bool:
+    """Dask names a collection that it persists alone after its last few steps. Earlier ones may have been a shuffle."""
+    name: str = persisted._name
+    n_steps = name.count("-")  # a hash follows the last
+    is_persisted_alone = n_steps > 1 or name.startswith("repartitionto")
+    return is_persisted_alone and not name.startswith("read")
+
+
+def _may_be_shuffled_apart(X: Any, column: Any) -> bool:
+    if _is_shuffled(X) or _is_shuffled(column) or _persisted_shuffles(X) != _persisted_shuffles(column):
+        return True
+    persisted_columns = [step for step in _persisted(column) if step.ndim == 1]
+    if not persisted_columns or not _persisted(X):
+        return False
+    return any(_may_hide_shuffle(step) for step in _persisted(X) + persisted_columns)
+
+
 def _needs_unique_index(X: Any, column: Any, name: str) -> bool:
     """Of a column that is computed apart from X. After a shuffle, only a sorted and unique index identifies a row."""
-    is_shuffled = _is_shuffled(X) or _is_shuffled(column)
-    if not is_shuffled and _persisted_shuffles(X) == _persisted_shuffles(column):
+    if not _may_be_shuffled_apart(X, column):
         return False
     if X.known_divisions and getattr(column, "known_divisions", False):
         return True
@@ -128,7 +144,7 @@ def _needs_unique_index(X: Any, column: Any, name: str) -> bool:
 
 def _unordered(name: str) -> BoxwoodError:
     return BoxwoodError(
-        f"X and {ARGUMENTS[name]} are computed apart, after a merge, sort or shuffle that leaves rows in no fixed "
+        f"X and {ARGUMENTS[name]} are computed apart, where a merge, sort or shuffle may have left rows in no fixed "
         f"order, and no unique index tells which belong together. {CURE}"
     )
 

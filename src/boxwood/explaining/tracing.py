@@ -129,7 +129,7 @@ def _sort_key(scores: dict[str, float]) -> float:
 def _impurity_name(learner: Any, tree: Tree) -> str:
     if isinstance(learner, MultiwayGrower):
         return "entropy" if tree.is_classifier else "variance"
-    return criterion_named(learner.settings.criterion).impurity_name
+    return criterion_named(learner.parameters.criterion).impurity_name
 
 
 def _visits(tree: Tree, sample: Sample, max_depth: int | None) -> Iterator[tuple[int, tuple[str, ...], Ints, Any]]:
@@ -159,7 +159,7 @@ def _candidates(learner: Any, sample: Sample, rows: Ints, shares: Floats) -> lis
     found = []
     here = sample.select(np.isin(np.arange(len(sample.target)), rows))
     for column in range(schema.width):
-        stump = column_stump(here, column, learner.settings)
+        stump = column_stump(here, column, learner.parameters)
         if stump.n_children[0]:
             found.append((column, _summary(stump, schema.of_one(column)), {"gain": float(stump.gain[0])}))
     return found

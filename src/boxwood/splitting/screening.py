@@ -25,6 +25,7 @@ from boxwood.splitting.association import (
 )
 
 FEWEST_ROWS_PER_CATEGORY = 10
+LARGEST_POPULATION = 1e15  # larger weights stand for no number of people or things, and only have an odd scale
 # A column's `free_categories` are the most that it may have at a node without being tested there. These are the numbers
 # that it can get, by what the whole table shows of it.
 UNTESTED = np.iinfo(np.int32).max  # it is ordered, or has few categories
@@ -133,10 +134,10 @@ def weighting_of(sample: Sample) -> Weighting:
 def scale_free_weighting_of(sample: Sample) -> Weighting:
     """Scaling all weights must not change a CART tree, so they count rows if their ratios to the least one would.
 
-    The exception is unequal weights too large to be counts, such as a survey's 500, 1000 and 1500.
+    The exception is unequal weights of a population's size, such as a survey's 500, 1000 and 1500.
     """
     if sample.weight is not None and not sample.is_frequency_weighted:
-        if sample.weight.max() > max(MOST_REPEATS, sample.weight.min()):
+        if max(MOST_REPEATS, sample.weight.min()) < sample.weight.max() < LARGEST_POPULATION:
             return weighting_of(sample)
         least = float(sample.weight.min())
         ratios = np.minimum(sample.weight, least * 1e9) / least

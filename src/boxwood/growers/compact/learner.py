@@ -62,7 +62,7 @@ class CompactLearner:
         self.options = options
 
     @property
-    def settings(self) -> TreeParameters:
+    def parameters(self) -> TreeParameters:
         return self.options.parameters
 
     def grow(self, chosen: Flags | None, threads: int) -> Tree:

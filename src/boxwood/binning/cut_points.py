@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from boxwood.data.columns import month_ends, months_of
+from boxwood.data.columns import ONE_MONTH, month_ends, months_of
 from boxwood.data.schema import ColumnKind, Schema
 from boxwood.runtime.arrays import Floats, Ints
 from boxwood.runtime.compiling import kernel
@@ -109,7 +109,7 @@ def round_seconds(low: Floats, high: Floats) -> Floats:
 def middle_months(low: Floats, high: Floats) -> Floats:
     """The end of a month, so that any of its days goes the way of the month."""
     first, last = months_of(low), months_of(high)
-    middle = first + (last - first - 1) // 2
+    middle = first + (last - first - ONE_MONTH) // 2
     ends = month_ends(middle.astype("M8[us]").view(np.int64).astype(np.float64))
     return np.where((low <= ends) & (ends < high), ends, low)
 

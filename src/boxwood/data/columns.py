@@ -166,13 +166,16 @@ def encode_value(value: Any, schema: Schema, index: int) -> float:
     return float((month_ends(encoded) if column.kind == ColumnKind.MONTH else encoded)[0])
 
 
+ONE_MONTH = np.timedelta64(1, "M")
+
+
 def months_of(moments: Floats) -> Array:
     return moments.astype(np.int64).astype("M8[us]").astype("M8[M]")
 
 
 def month_ends(moments: Floats) -> Floats:
     """The last microsecond of each one's month."""
-    return np.asarray((months_of(moments) + 1).astype("M8[us]").view(np.int64) - 1.0)
+    return np.asarray((months_of(moments) + ONE_MONTH).astype("M8[us]").view(np.int64) - 1.0)
 
 
 def decode_value(cell: float, column: Column) -> Any:

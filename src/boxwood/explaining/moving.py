@@ -6,7 +6,7 @@ from decimal import Decimal
 import numpy as np
 
 from boxwood.binning.cut_points import DAY, SECOND
-from boxwood.data.columns import months_of
+from boxwood.data.columns import ONE_MONTH, months_of
 from boxwood.data.schema import IN_SECONDS, NUMERIC, TEMPORAL, ColumnKind, Schema
 from boxwood.runtime.arrays import Floats
 from boxwood.tree.predicates import Among, Test, Within, columns_in, values_of
@@ -99,7 +99,7 @@ class Mover:
         steps_past_edge = 1 if rises else 0
         options = [(math.floor(edge / step) + steps_past_edge) * step] if step else []
         if kind == ColumnKind.MONTH:
-            month = months_of(np.array([edge]))[0] + steps_past_edge
+            month = months_of(np.array([edge]))[0] + steps_past_edge * ONE_MONTH
             options = [float(month.astype("M8[us]").astype(np.int64))]
         if rises:  # one more in the digit after the threshold's last, or as little as stays inside
             exact = Decimal(repr(edge))

@@ -79,7 +79,8 @@ def _moment(microseconds: float, kind: ColumnKind) -> str:
     moment = np.datetime64(math.floor(microseconds), "us")
     month = moment.astype("M8[M]")
     day = moment.astype("M8[D]")
-    if kind == ColumnKind.MONTH and (moment == month or moment + 1 == month + 1):
+    is_month_end = moment + np.timedelta64(1, "us") == month + np.timedelta64(1, "M")
+    if kind == ColumnKind.MONTH and (moment == month or is_month_end):
         return str(month)
     if kind != ColumnKind.DATETIME and moment == day:
         return str(day)

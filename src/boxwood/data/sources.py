@@ -110,7 +110,9 @@ def native(thing: Any) -> Any:
 
 def check_row_order(X: Any, **columns: Any) -> None:
     """Rows are paired by position. A pandas index can show that only one side was shuffled or sorted."""
-    for name, column in columns.items() if library_of(X) == "pandas" else ():
+    if library_of(X) != "pandas":
+        return
+    for name, column in columns.items():
         if library_of(column) != "pandas" or len(column) != len(X) or X.index.equals(column.index):
             continue
         if X.index.isin(column.index).all() and column.index.isin(X.index).all():

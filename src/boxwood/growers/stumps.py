@@ -14,20 +14,21 @@ from boxwood.tree.missing import missing_goes_right
 from boxwood.tree.structure import Kind, Levels, Tree
 
 
-def column_stump(sample: Sample, column: int, settings: TreeParameters, must_beat_chance: bool = True) -> Tree:
+def column_stump(sample: Sample, column: int, parameters: TreeParameters, must_beat_chance: bool = True) -> Tree:
     """CART's best split of one column, in a tree that knows only that column."""
-    slopes = None if settings.monotone is None else settings.monotone[[column]]
-    exact = replace(
-        settings,
+    directions = None if parameters.monotone is None else parameters.monotone[[column]]
+    one_split = replace(
+        parameters,
         max_depth=1,
         random_cuts=False,
         max_features=None,
         oblique=None,
         max_leaf_nodes=None,
         min_impurity_decrease=0,
-        monotone=slopes,
+        monotone=directions,
     )
-    cart = CartLearner(replace(sample, table=sample.table[:, [column]], schema=sample.schema.of_one(column)), exact, 1)
+    one_column = replace(sample, table=sample.table[:, [column]], schema=sample.schema.of_one(column))
+    cart = CartLearner(one_column, one_split, threads=1)
     if not must_beat_chance:
         cart.screening.free_categories[:] = UNTESTED
     return cart.grow(None, 1)

@@ -137,9 +137,11 @@ def scale_free_weighting_of(sample: Sample) -> Weighting:
     The exception is unequal weights of a population's size, such as a survey's 500, 1000 and 1500.
     """
     if sample.weight is not None and not sample.is_frequency_weighted:
-        if max(MOST_REPEATS, sample.weight.min()) < sample.weight.max() < LARGEST_POPULATION:
-            return weighting_of(sample)
         least = float(sample.weight.min())
+        largest = float(sample.weight.max())
+        is_population_sized = MOST_REPEATS < largest < LARGEST_POPULATION
+        if is_population_sized and least < largest:
+            return weighting_of(sample)
         ratios = np.minimum(sample.weight, least * 1e9) / least
         if are_frequencies(ratios.round()) and np.allclose(ratios, ratios.round(), rtol=1e-12, atol=0):
             return Weighting(weight_per_row=least, design_effect=1.0)

@@ -10,7 +10,7 @@ import numpy as np
 from boxwood.data.cells import Cells
 from boxwood.data.columns import blank_missing_codes, encode_column, learn_column
 from boxwood.data.dialect import PERCENT_SIGN, UNKNOWN_DIALECT, FileDialect
-from boxwood.data.limits import MOST_COLUMNS, MOST_ROWS, check_limit
+from boxwood.data.limits import EXACT_INTEGERS, MOST_COLUMNS, MOST_ROWS, check_limit
 from boxwood.data.percentages import on_trained_scale
 from boxwood.data.schema import IN_SECONDS, NUMBERS, TEMPORAL, ColumnKind, Schema, Value, plain_value
 from boxwood.data.sources import Source, source_of
@@ -19,7 +19,6 @@ from boxwood.runtime.arrays import Array, Floats, Ints
 from boxwood.runtime.memory import check_room
 from boxwood.runtime.threads import run_tasks, thread_count
 
-EXACT_INTEGERS = 2**53
 # From this many rows, columns are encoded side by side. Below, a frame's plain numbers are taken all at once.
 ROWS_FOR_THREADS = 20_000
 ROWS_FOR_EXTENTS = 16  # they need only show a column's order of magnitude

@@ -6,6 +6,7 @@ MOST_ROWS = (1 << 30) - 1  # a sorted list's entry has 30 bits for the row
 MOST_COLUMNS = 1 << 25
 MOST_CLASSES = 100_000
 MOST_CATEGORIES = 1 << 24
+EXACT_INTEGERS = 2**53  # a float64 holds every whole number up to this
 
 
 def check_limit(count: int, most: int, what: str, cure: str) -> None:

@@ -12,11 +12,11 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from boxwood.data.categories import spelled_as
 from boxwood.data.files.layout import place_names
 from boxwood.data.files.sheet_markup import Markup, Place, markup_of
+from boxwood.data.limits import EXACT_INTEGERS
 from boxwood.errors import BoxwoodError, listed, notify, suggestion
 from boxwood.runtime.memory import check_room
 
 BYTES_PER_CELL = 96
-EXACT_INTEGERS = 2**53
 _FAMILIES = {
     int: "number",
     float: "number",

@@ -13,9 +13,9 @@ from boxwood.criteria.regression import MeanCriterion
 from boxwood.distributed.histograms.blocks import Block, RoutingTable, RowSelection, rows_by_node
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
+from boxwood.runtime.scaling import MIN_WEIGHT
 
 COUNT, WEIGHT, SUM = range(3)  # the cells of a bin. For classes, `WEIGHT` is the first class's.
-MIN_WEIGHT = 1e-150  # so that a product of two weights is not 0
 
 
 class BatchSums(NamedTuple):

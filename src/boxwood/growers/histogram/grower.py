@@ -24,7 +24,7 @@ from boxwood.growers.parameters import TreeParameters, split_rules_for
 from boxwood.runtime.arrays import Array, Floats, Ints, read_only
 from boxwood.runtime.compiling import kernel
 from boxwood.runtime.progress import progress_watcher
-from boxwood.runtime.scaling import power_of_two_near
+from boxwood.runtime.scaling import MIN_WEIGHT, power_of_two_near
 from boxwood.tree.build import build_tree
 from boxwood.tree.structure import Tree
 
@@ -33,7 +33,6 @@ FEW_STORED_CELLS = 30_000
 TRIAL_GAINS = (0.03, 0.003, 0.0001)
 # With no more rows than this to a leaf, growing the whole tree is as quick as those trials.
 FEW_ROWS_PER_LEAF = 25
-MIN_WEIGHT = 1e-150  # so that a product of two weights is not 0
 _EMPTY_NODE = np.zeros(1, PENDING_NODE)[0]
 
 

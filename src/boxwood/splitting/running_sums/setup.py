@@ -8,7 +8,7 @@ from boxwood.criteria.base import Criterion
 from boxwood.criteria.classification import ClassCriterion
 from boxwood.criteria.regression import MeanCriterion, RegressionCriterion
 from boxwood.runtime.arrays import Array, Flags, Floats, Ints
-from boxwood.runtime.scaling import power_of_two_near
+from boxwood.runtime.scaling import MIN_WEIGHT, power_of_two_near
 from boxwood.splitting.running_sums.base import RunningSums
 from boxwood.splitting.running_sums.centred import CentredOutputs, CentredSum, CountOfOnes
 from boxwood.splitting.running_sums.classes import ClassSums
@@ -115,7 +115,7 @@ def _scaled_weights(weight: Floats | None, n_rows: int) -> _Weights:
     if largest <= most and weight.sum() <= most and (weight == np.floor(weight)).all():
         return _Weights(scaled=weight.copy(), unit=1.0, total=float(weight.sum()), are_counts=True)
     unit = power_of_two_near(largest)
-    scaled = np.maximum(weight / unit, 1e-150)  # a product of two must not underflow
+    scaled = np.maximum(weight / unit, MIN_WEIGHT)
     return _Weights(scaled=scaled, unit=unit, total=float(scaled.sum()), are_counts=False)
 
 
